@@ -1,0 +1,112 @@
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser};
+use unbraid_dsp::{METHODS, Method, Model, Options, Update};
+
+const EXAMPLES: &str = "\
+Examples:
+  unbraid separate interview.wav
+  unbraid separate host.wav guest.wav --out stems
+  unbraid separate duet.wav --method ilrma --window-ms 256 --bases 16 --json";
+
+/// Separate the sources in a recording, with no training data.
+#[derive(Parser)]
+#[command(name = "unbraid", version, after_help = EXAMPLES)]
+pub enum Command {
+    /// Write each source, as every microphone hears it, to <name>.source<n>.wav
+    #[command(after_help = EXAMPLES)]
+    Separate(Separate),
+    /// List the methods
+    Methods {
+        /// Print them as JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct Separate {
+    /// WAV files: the 2 to 8 microphones of one recording
+    #[arg(required = true, value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+    /// Where the stems go [default: beside the first input]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Replace earlier stems
+    #[arg(long)]
+    pub force: bool,
+    /// How many sources there are [default: one per microphone]
+    #[arg(long, value_name = "N")]
+    pub sources: Option<usize>,
+    /// Play the file through the plugin's engine, and take its latency out
+    #[arg(long)]
+    pub live: bool,
+    /// Print a report as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// The result does not depend on it [default: one per core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    pub threads: Option<u16>,
+    #[command(flatten)]
+    pub tuning: Tuning,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Tuning")]
+pub struct Tuning {
+    /// How to separate
+    #[arg(long, value_name = "NAME", default_value = "auto", value_parser = methods())]
+    method: Method,
+    /// The analysis window, rounded to a power of two of samples
+    #[arg(long, value_name = "MS")]
+    window_ms: Option<f32>,
+    /// Run exactly this many; with --live, in each update
+    #[arg(long, value_name = "N")]
+    iterations: Option<usize>,
+    /// NMF bases for each source [default: 8], or for all with --partition [default: 16]
+    #[arg(long, value_name = "K")]
+    bases: Option<usize>,
+    /// Let ILRMA's sources share their bases through a partitioning function
+    #[arg(long)]
+    partition: bool,
+    /// AuxIVA's source model [default: laplace]
+    #[arg(long, value_parser = one_of(MODELS))]
+    model: Option<Model>,
+    /// The spatial update [default: ip]
+    #[arg(long, value_parser = one_of(UPDATES))]
+    update: Option<Update>,
+    /// Seeds the random start of NMF
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    seed: u64,
+}
+
+impl Tuning {
+    pub fn options(&self) -> Options {
+        let Self { method, window_ms, iterations, bases, partition, model, update, seed } = *self;
+        Options { method, window_ms, iterations, bases, partition, model, update, seed }
+    }
+}
+
+const MODELS: &[(&str, Model)] = &[
+    ("laplace", Model::Laplace),
+    ("gauss", Model::Gauss),
+    ("log-cosh", Model::LogCosh),
+    ("local", Model::Local),
+];
+const UPDATES: &[(&str, Update)] =
+    &[("ip", Update::Ip), ("ip2", Update::Ip2), ("iss", Update::Iss)];
+
+fn one_of<T>(choices: &'static [(&'static str, T)]) -> impl TypedValueParser<Value = T>
+where
+    T: Copy + Send + Sync,
+{
+    PossibleValuesParser::new(choices.iter().map(|choice| choice.0)).try_map(|name| {
+        choices.iter().find(|choice| choice.0 == name).map(|choice| choice.1).ok_or("unknown")
+    })
+}
+
+fn methods() -> impl TypedValueParser<Value = Method> {
+    let names = METHODS.iter().map(|method| PossibleValue::new(method.name));
+    PossibleValuesParser::new(names).try_map(|name| Method::named(&name).ok_or("unknown"))
+}

@@ -1,0 +1,60 @@
+//! `unbraid separate`.
+
+use std::io::{Write, stdout};
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+use unbraid_dsp::{Separation, live};
+
+use crate::arguments::Separate;
+use crate::progress::Progress;
+use crate::read;
+use crate::write::Destination;
+
+pub fn run(arguments: &Separate) -> Result<()> {
+    let started = Instant::now();
+    let options = arguments.tuning.options();
+    options.check()?;
+    let threads = arguments.threads.map_or(0, usize::from);
+    rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
+
+    let mix = read::recording(&arguments.inputs)?;
+    let microphones = mix.channels.len();
+    let sources = arguments.sources.unwrap_or(microphones);
+    ensure!(
+        sources == microphones,
+        "{microphones} microphones give {microphones} sources, not {sources}"
+    );
+    let Separate { inputs, out, force, .. } = arguments;
+    let destination = Destination::new(inputs, out.as_deref(), &mix, sources, *force)?;
+
+    let mut progress = Progress::new(arguments.json)?;
+    let Separation { stems, report } = if arguments.live {
+        live::separate(&mix, &options, &mut progress)?
+    } else {
+        unbraid_dsp::separate(&mix, &options, &mut progress)?
+    };
+    destination.write(&stems)?;
+    drop(progress);
+
+    let paths: Vec<_> = destination.paths.iter().map(|path| path.to_string_lossy()).collect();
+    if !arguments.json {
+        return Ok(writeln!(stdout(), "{}", paths.join("\n"))?);
+    }
+    let report = json!({
+        "method": options.method.name,
+        "live": arguments.live,
+        "sample_rate": mix.sample_rate,
+        "microphones": microphones,
+        "sources": stems.len(),
+        "window_samples": report.window_samples,
+        "bins": report.bins,
+        "frames": report.frames,
+        "iterations": report.iterations,
+        "cost": report.cost,
+        "seconds": {"solve": report.solve_seconds, "total": started.elapsed().as_secs_f64()},
+        "stems": paths,
+    });
+    Ok(writeln!(stdout(), "{report:#}")?)
+}

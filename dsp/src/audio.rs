@@ -1,0 +1,34 @@
+use crate::error::{Error, check_range};
+use crate::linalg::MAX_CHANNELS;
+
+/// Channels of equal length, at full scale ±1.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Audio {
+    pub sample_rate: u32,
+    pub channels: Vec<Vec<f32>>,
+}
+
+impl Audio {
+    /// The length of each channel.
+    pub fn samples(&self) -> usize {
+        self.channels.first().map_or(0, Vec::len)
+    }
+
+    /// Refuses a format that cannot be separated, so that a caller need not read the audio first.
+    pub fn check_format(sample_rate: u32, channels: usize) -> Result<(), Error> {
+        check_range("the number of microphones", channels as f64, 2.0..=MAX_CHANNELS as f64)?;
+        check_range("the sample rate in Hz", sample_rate.into(), 1000.0..=384_000.0)
+    }
+
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        Self::check_format(self.sample_rate, self.channels.len())?;
+        let even = self.channels.iter().all(|channel| channel.len() == self.samples());
+        even.then_some(()).ok_or(Error::UnevenChannels)
+    }
+}
+
+/// A sample that is not finite counts as silence. So does one 240 dB above full scale,
+/// which can only be damage and would poison every sum it entered.
+pub(crate) fn repaired(sample: f32) -> f32 {
+    if sample.abs() < 1e12 { sample } else { 0.0 }
+}

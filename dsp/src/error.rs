@@ -1,0 +1,25 @@
+use std::ops::RangeInclusive;
+
+/// Why a recording or an option was refused.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{what} must be from {least} to {most}, not {given}")]
+    OutOfRange { what: &'static str, least: f64, most: f64, given: f64 },
+    #[error("the channels differ in length")]
+    UnevenChannels,
+    #[error("the method {method} has no {option} to set")]
+    UnusedOption { method: &'static str, option: &'static str },
+    #[error("cancelled")]
+    Cancelled,
+    #[error("could not start the learner thread: {0}")]
+    Thread(#[from] std::io::Error),
+}
+
+pub(crate) fn check_range(
+    what: &'static str,
+    given: f64,
+    range: RangeInclusive<f64>,
+) -> Result<(), Error> {
+    let (least, most) = (*range.start(), *range.end());
+    range.contains(&given).then_some(()).ok_or(Error::OutOfRange { what, least, most, given })
+}

@@ -1,0 +1,33 @@
+//! Blind audio source separation: no training data, only the recording.
+//!
+//! [`separate`] splits a whole recording. [`live::Engine`] does the same to a stream.
+//!
+//! ```
+//! use unbraid_dsp::{Audio, Options, separate};
+//!
+//! let mix = Audio { sample_rate: 16_000, channels: vec![vec![0.0; 16_000]; 2] };
+//! let separation = separate(&mix, &Options::default(), &mut ())?;
+//! assert_eq!(separation.stems.len(), 2);
+//! # Ok::<(), unbraid_dsp::Error>(())
+//! ```
+
+mod audio;
+mod engine;
+mod error;
+mod linalg;
+mod method;
+mod nmf;
+mod render;
+mod source;
+mod spatial;
+mod stft;
+
+#[cfg(test)]
+mod reference;
+
+pub use audio::Audio;
+pub use engine::file::{Separation, separate};
+pub use engine::live;
+pub use error::Error;
+pub use method::{METHODS, Method, Model, Observer, Options, Report};
+pub use spatial::Update;

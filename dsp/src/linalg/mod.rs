@@ -1,0 +1,47 @@
+//! Small complex matrices, one frequency bin per SIMD lane.
+//!
+//! Sixteen neighbouring bins make a *tile*. Kernels are written once, on `f32x16`, which
+//! `fearless_simd` lowers to AVX-512, AVX2, SSE or NEON at run time.
+
+mod lanes;
+mod matrices;
+mod small;
+
+pub use lanes::{ComplexLanes, Cx, LANES, Lanes, Load, Real, transpose};
+pub use matrices::Matrices;
+pub use small::{Small, dot};
+
+/// The most channels that the kernels are compiled for.
+pub const MAX_CHANNELS: usize = 8;
+
+/// Runs `$body` with `$simd` bound to this CPU's best instruction set.
+macro_rules! vectorised {
+    ($simd:ident => $body:expr) => {
+        fearless_simd::dispatch!(fearless_simd::Level::new(), $simd => $body)
+    };
+}
+
+/// Runs `$body` with the channel count as the constant `$n`, so that its loops unroll.
+macro_rules! with_channels {
+    ($count:expr, $n:ident => $body:expr) => {
+        $crate::linalg::with_channels!($count, $n => $body; 2 3 4 5 6 7 8)
+    };
+    ($count:expr, $n:ident => $body:expr; $($size:literal)+) => {
+        match $count {
+            $($size => {
+                const $n: usize = $size;
+                $body
+            })+
+            other => unreachable!("{other} channels passed the input check"),
+        }
+    };
+}
+
+pub(crate) use {vectorised, with_channels};
+
+/// Runs `work` with denormal numbers flushed to zero: they are a hundred times slower on some CPUs.
+pub fn without_denormals<T>(work: impl FnOnce() -> T) -> T {
+    // SAFETY: this changes the floating-point mode of this thread until `work` returns. No
+    // arithmetic in this crate depends on gradual underflow.
+    unsafe { no_denormals::no_denormals(work) }
+}

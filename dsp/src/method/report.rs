@@ -1,0 +1,30 @@
+use std::ops::ControlFlow;
+
+/// What a separation did.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Report {
+    pub window_samples: usize,
+    pub bins: usize,
+    /// The frames that were learned from.
+    pub frames: usize,
+    pub iterations: usize,
+    /// The cost after each iteration, if the [`Observer`] asked for it.
+    pub cost: Vec<f64>,
+    /// The updates alone, without the STFT or the cost's evaluation.
+    pub solve_seconds: f64,
+}
+
+/// Follows a separation as it runs. `()` does not.
+pub trait Observer {
+    /// Called between steps with the share that is done. `Break` cancels the separation.
+    fn progress(&mut self, _share: f32) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+
+    /// Whether to evaluate the cost, which takes longer than an iteration.
+    fn wants_cost(&self) -> bool {
+        false
+    }
+}
+
+impl Observer for () {}

@@ -1,0 +1,18 @@
+//! What is applied to audio: the demixing matrices as FIR filters, with the sources' scale and order.
+
+mod convolver;
+mod fir;
+mod guard;
+mod order;
+mod partitioned;
+mod projection;
+
+pub use convolver::{Blocks, Convolver, Renderer};
+pub use fir::Fir;
+pub use guard::Guard;
+pub use order::source_order;
+pub use partitioned::convolve;
+pub use projection::Projection;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,98 @@
+//! Source models: from the outputs' powers to the inverse variances that weigh each frame.
+//!
+//! Each model has a contrast that is concave in the powers, and its weights are the contrast's
+//! slope. So a spatial update that lowers the weighted powers lowers the cost.
+
+mod broadband;
+mod local;
+mod low_rank;
+
+use std::ops::Range;
+
+pub use broadband::{Broadband, Contrast};
+pub use local::Local;
+pub use low_rank::LowRank;
+
+use crate::linalg::{LANES, Lanes};
+use crate::stft::{Outputs, Spectra, Weights, padded};
+
+/// Bands are the units of threading. Their count is fixed so that the threads cannot change a sum.
+const BANDS: usize = 8;
+
+pub trait SourceModel: Send {
+    /// Starts a pass: one independent worker for each of [`Shape::bands`].
+    fn bands(&mut self) -> Vec<Box<dyn Band + '_>>;
+
+    /// Ends a pass in which every tile was observed.
+    fn conclude(&mut self);
+
+    /// The contrast, summed over sources, bins and frames.
+    fn contrast<'a>(&self, outputs: &dyn Fn(usize) -> Outputs<'a>) -> f64;
+}
+
+/// A model's view of a range of tiles, for one pass.
+pub trait Band: Send {
+    fn weights(&mut self, tile: usize) -> Weights<'_>;
+
+    /// Shows the model a tile's new outputs.
+    fn observe(&mut self, tile: usize, outputs: Outputs);
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Shape {
+    pub sources: usize,
+    pub bins: usize,
+    pub frames: usize,
+}
+
+impl Shape {
+    pub fn of(spectra: &Spectra) -> Self {
+        Self { sources: spectra.channels(), bins: spectra.bins(), frames: spectra.frames() }
+    }
+
+    pub fn tiles(self) -> usize {
+        self.bins.div_ceil(LANES)
+    }
+
+    pub fn tiles_per_band(self) -> usize {
+        self.tiles().div_ceil(BANDS)
+    }
+
+    pub fn bands(self) -> impl Iterator<Item = Range<usize>> {
+        let width = self.tiles_per_band();
+        (0..self.tiles()).step_by(width).map(move |first| first..self.tiles().min(first + width))
+    }
+
+    /// The length of one source's row.
+    pub fn stride(self) -> usize {
+        padded(self.frames)
+    }
+
+    /// The length of an array of sources x padded frames.
+    pub fn points(self) -> usize {
+        self.sources * self.stride()
+    }
+
+    /// How many of a tile's lanes are bins; the rest are padding.
+    pub fn lanes_in(self, tile: usize) -> usize {
+        (self.bins - tile * LANES).min(LANES)
+    }
+
+    /// The indices of sources x padded frames that are not padding.
+    pub fn real_points(self) -> impl Iterator<Item = usize> {
+        (0..self.sources).flat_map(move |n| n * self.stride()..n * self.stride() + self.frames)
+    }
+
+    /// Writes a tile's powers, with zero in the lanes that are padding.
+    pub fn store_powers(self, tile: usize, outputs: Outputs, powers: &mut [Lanes]) {
+        outputs.store_powers(powers);
+        if self.lanes_in(tile) < LANES {
+            powers.iter_mut().for_each(|lanes| lanes.0[self.lanes_in(tile)..].fill(0.0));
+        }
+    }
+}
+
+/// `Σ log` of up to sixteen values, with two logarithms: eight `f32` multiply within an `f64`.
+fn log_product(values: &[f32]) -> f64 {
+    values.chunks(8).map(|part| part.iter().map(|&v| f64::from(v)).product::<f64>().ln()).sum()
+}

@@ -1,0 +1,116 @@
+//! The frames that a method learns from.
+
+use rayon::prelude::*;
+
+use super::Stft;
+use crate::linalg::{ComplexLanes, LANES, Lanes, Load, vectorised};
+
+/// Every channel is taken to carry white noise at this share of its power in each bin. That
+/// keeps every covariance invertible and every variance positive, whatever the input.
+const NOISE_IN_BIN: f32 = 1e-8;
+/// The same, as a share of the whole recording's power, for empty bins and dead channels.
+const NOISE_OVERALL: f32 = 1e-12;
+const NOISE_IN_SILENCE: f32 = 1e-28;
+/// Frames transformed before they are copied to their tiles together.
+const BATCH_BYTES: usize = 1 << 22;
+
+/// Spectra stored tile by tile, so that all of one tile's frames stay in the cache together.
+#[derive(Clone)]
+pub struct Spectra {
+    channels: usize,
+    bins: usize,
+    /// For each tile: frames x channels.
+    tiles: Vec<Vec<ComplexLanes>>,
+}
+
+/// One tile of [`Spectra`].
+#[derive(Clone, Copy)]
+pub struct TileSpectra<'a> {
+    /// Frames x channels.
+    pub frames: &'a [ComplexLanes],
+    /// For each channel, the amplitude of the noise it is taken to carry.
+    pub noise: &'a [Lanes],
+}
+
+impl Spectra {
+    pub fn with_capacity(channels: usize, bins: usize, frames: usize) -> Self {
+        let tiles = (0..bins.div_ceil(LANES)).map(|_| Vec::with_capacity(frames * channels));
+        Self { channels, bins, tiles: tiles.collect() }
+    }
+
+    /// The lowest `bins` bins of the frames at `centres`, on rayon's threads.
+    pub fn analyse(signals: &[Vec<f32>], stft: &Stft, bins: usize, centres: &[usize]) -> Self {
+        let mut spectra = Self::with_capacity(signals.len(), bins, centres.len());
+        let (channels, tiles) = (signals.len(), spectra.tile_count());
+        let threads = rayon::current_num_threads();
+        let batch = (BATCH_BYTES / (channels * tiles * size_of::<ComplexLanes>())).max(threads);
+        let mut rows = vec![ComplexLanes::ZERO; batch.min(centres.len()) * channels * tiles];
+        let mut stfts = vec![stft.clone(); threads];
+        for centres in centres.chunks(batch) {
+            let rows = &mut rows[..centres.len() * channels * tiles];
+            let share = centres.len().div_ceil(threads);
+            let work = (rows.par_chunks_mut(share * channels * tiles), centres.par_chunks(share));
+            (work, &mut stfts).into_par_iter().for_each(|((rows, centres), stft)| {
+                for (i, row) in rows.chunks_mut(tiles).enumerate() {
+                    stft.analyse(&signals[i % channels], centres[i / channels], row);
+                }
+            });
+            spectra.tiles.par_iter_mut().enumerate().for_each(|(tile, frames)| {
+                frames.extend(rows[tile..].iter().step_by(tiles));
+            });
+        }
+        spectra
+    }
+
+    /// Replaces a frame, or adds one after the last. `frame` is channels x tiles.
+    pub fn put(&mut self, index: usize, frame: &[ComplexLanes]) {
+        let tiles = self.tiles.len();
+        for (tile, frames) in self.tiles.iter_mut().enumerate() {
+            frames.resize(frames.len().max((index + 1) * self.channels), ComplexLanes::ZERO);
+            for channel in 0..self.channels {
+                frames[index * self.channels + channel] = frame[channel * tiles + tile];
+            }
+        }
+    }
+
+    pub fn channels(&self) -> usize {
+        self.channels
+    }
+
+    pub fn bins(&self) -> usize {
+        self.bins
+    }
+
+    pub fn frames(&self) -> usize {
+        self.tiles[0].len() / self.channels
+    }
+
+    pub fn tile_count(&self) -> usize {
+        self.tiles.len()
+    }
+
+    /// Frames x channels.
+    pub fn tile(&self, tile: usize) -> &[ComplexLanes] {
+        &self.tiles[tile]
+    }
+
+    /// The amplitude of the assumed noise, as tiles x channels.
+    pub fn noise(&self) -> Vec<Lanes> {
+        let mut powers = vec![Lanes::ZERO; self.tile_count() * self.channels];
+        let frames = self.frames().max(1) as f32;
+        vectorised!(simd => {
+            for (sums, tile) in powers.chunks_mut(self.channels).zip(&self.tiles) {
+                for (channel, sum) in sums.iter_mut().enumerate() {
+                    let mut total = 0.0.load(simd);
+                    for frame in tile.chunks_exact(self.channels) {
+                        total += frame[channel].load(simd).power();
+                    }
+                    *sum = (total / frames).into();
+                }
+            }
+        });
+        let mean = powers.iter().map(Lanes::sum).sum::<f32>() / (self.bins * self.channels) as f32;
+        let floor = NOISE_OVERALL * mean + NOISE_IN_SILENCE;
+        powers.iter().map(|tile| Lanes(tile.0.map(|p| (NOISE_IN_BIN * p + floor).sqrt()))).collect()
+    }
+}

@@ -1,0 +1,93 @@
+//! Inputs and checks that the file and the live tests share.
+
+use std::f32::consts::TAU;
+
+use unbraid_dsp::{Audio, METHODS, Method, Model, Options, Update};
+use unbraid_synth::{Channels, Scene, difference_db, peak, sum};
+
+pub const RATE: u32 = 16_000;
+
+pub fn audio(channels: &Channels) -> Audio {
+    Audio { sample_rate: RATE, channels: channels.clone() }
+}
+
+pub fn with_method(method: Method) -> Options {
+    Options { method, ..Options::default() }
+}
+
+/// Every method of the catalogue, with every combination of the options that it takes.
+#[allow(dead_code, reason = "each test binary uses a part of this module")]
+pub fn variants() -> Vec<Options> {
+    let models = [Model::Laplace, Model::Gauss, Model::LogCosh, Model::Local].map(Some);
+    let mut all = Vec::new();
+    for &method in METHODS {
+        for update in [None, Some(Update::Ip2), Some(Update::Iss)] {
+            for model in models.into_iter().chain([None]) {
+                all.extend([false, true].map(|partition| Options {
+                    update,
+                    model,
+                    partition,
+                    ..with_method(method)
+                }));
+            }
+        }
+    }
+    all.retain(|options| options.check().is_ok());
+    all
+}
+
+/// Stereo input that breaks textbook implementations.
+pub fn bad_inputs() -> Vec<(&'static str, Channels)> {
+    let mix = Scene::talkers(2, RATE, 4.0, 3).mix();
+    let (left, length) = (mix[0].clone(), mix[0].len());
+    let scaled = |signal: &[f32], gain: f32| signal.iter().map(|x| x * gain).collect::<Vec<_>>();
+    let level =
+        |db: f32| mix.iter().map(|x| scaled(x, 10f32.powf(db / 20.0) / peak(&mix))).collect();
+    let tone = |phase: f32| {
+        (0..length).map(|i| (TAU * (i % 400) as f32 * 11.0 / 400.0 + phase).sin()).collect()
+    };
+    let mut damaged = mix.clone();
+    for (i, value) in [f32::NAN, f32::INFINITY, f32::NEG_INFINITY].into_iter().enumerate() {
+        damaged[i % 2][9000 * (i + 1)..][..50].fill(value);
+    }
+    let mut click = vec![vec![0.0; length]; 2];
+    (click[0][20_000], click[1][20_003]) = (1.0, -0.5);
+    vec![
+        ("silence", vec![vec![0.0; length]; 2]),
+        ("dead right", vec![left.clone(), vec![0.0; length]]),
+        ("dead left", vec![vec![0.0; length], left.clone()]),
+        ("L = R", vec![left.clone(), left.clone()]),
+        ("L = -R", vec![left.clone(), scaled(&left, -1.0)]),
+        ("tone", vec![tone(0.0), tone(0.3)]),
+        ("DC", vec![vec![0.5; length], vec![-0.2; length]]),
+        ("click", click),
+        ("not finite", damaged),
+        ("short", mix.iter().map(|x| x[30_000..30_100].to_vec()).collect()),
+        ("one sample", vec![vec![0.3], vec![0.1]]),
+        ("empty", vec![Vec::new(); 2]),
+        ("-100 dBFS", level(-100.0)),
+        ("+20 dBFS", level(20.0)),
+    ]
+}
+
+/// The stems are finite, sum to the input, and peak under 12 dB above it.
+#[track_caller]
+pub fn assert_safe(input: &Channels, stems: &[Audio], case: &str) {
+    let finite = |x: &Vec<f32>| x.iter().map(|&x| if x.is_finite() { x } else { 0.0 }).collect();
+    let input: Channels = input.iter().map(finite).collect();
+    let error = difference_db(&input, &sum(stems.iter().map(|stem| &stem.channels)));
+    assert!(error < -100.0, "{case}: the stems less the input are at {error} dB");
+    for stem in stems {
+        assert!(
+            peak(&stem.channels) <= 3.98 * peak(&input),
+            "{case}: peak {}",
+            peak(&stem.channels)
+        );
+    }
+}
+
+/// The least of the sources' gains, with stem n as source n.
+pub fn worst_gain_db(scene: &Scene, stems: &[Audio], start_seconds: f32) -> f32 {
+    let gain = |(n, stem): (usize, &Audio)| scene.gain_db(n, &stem.channels, start_seconds);
+    stems.iter().enumerate().map(gain).fold(f32::INFINITY, f32::min)
+}

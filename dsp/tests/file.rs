@@ -1,0 +1,129 @@
+//! What every method promises for a whole recording.
+
+mod common;
+
+use std::ops::ControlFlow;
+
+use common::*;
+use unbraid_dsp::{Error, METHODS, Method, Observer, Options, separate};
+use unbraid_synth::Scene;
+
+struct WithCost;
+
+impl Observer for WithCost {
+    fn wants_cost(&self) -> bool {
+        true
+    }
+}
+
+#[test]
+fn every_variant_separates_two_talkers_in_order() {
+    let scene = Scene::talkers(2, RATE, 20.0, 1);
+    for options in variants() {
+        let stems = separate(&audio(&scene.mix()), &options, &mut ()).unwrap().stems;
+        assert_safe(&scene.mix(), &stems, &format!("{options:?}"));
+        let gain = worst_gain_db(&scene, &stems, 0.0);
+        assert!(gain > 10.0, "{options:?}: {gain} dB");
+    }
+}
+
+#[test]
+fn every_method_separates_three_to_eight_microphones() {
+    for count in 3..=8 {
+        let scene = Scene::talkers(count, RATE, 30.0, 2);
+        for &method in METHODS {
+            let stems =
+                separate(&audio(&scene.mix()), &with_method(method), &mut ()).unwrap().stems;
+            assert_safe(&scene.mix(), &stems, method.name);
+            let gain = worst_gain_db(&scene, &stems, 0.0);
+            assert!(gain > 4.0, "{}, {count} microphones: {gain} dB", method.name);
+        }
+    }
+}
+
+#[test]
+fn cost_never_rises_for_monotone_methods() {
+    for count in [2, 3, 5] {
+        let mix = audio(&Scene::talkers(count, RATE, 6.0, 4).mix());
+        for options in variants().into_iter().filter(|options| options.method != Method::AUTO) {
+            let options = Options { window_ms: Some(128.0), iterations: Some(25), ..options };
+            let cost = separate(&mix, &options, &mut WithCost).unwrap().report.cost;
+            assert_eq!(cost.len(), 25);
+            assert!(cost.windows(2).all(|pair| pair[1] < pair[0] + 1e-5), "{options:?}: {cost:?}");
+            assert!(cost[24] < cost[0] - 0.01, "{options:?}: {cost:?}");
+        }
+    }
+}
+
+#[test]
+fn bad_input_gives_safe_stems() {
+    for (case, input) in bad_inputs() {
+        for options in variants() {
+            let separation = separate(&audio(&input), &options, &mut WithCost).unwrap();
+            let case = format!("{case}, {options:?}");
+            assert_safe(&input, &separation.stems, &case);
+            assert!(separation.report.cost.iter().all(|cost| cost.is_finite()), "{case}");
+        }
+    }
+}
+
+#[test]
+fn level_does_not_change_the_separation() {
+    let scene = Scene::talkers(2, RATE, 15.0, 5);
+    for &method in METHODS {
+        let [quiet, loud] = [2e-5, 20.0].map(|gain| {
+            let mut scene = Scene { images: scene.images.clone(), ..scene };
+            scene.images.iter_mut().flatten().flatten().for_each(|sample| *sample *= gain);
+            let stems =
+                separate(&audio(&scene.mix()), &with_method(method), &mut ()).unwrap().stems;
+            worst_gain_db(&scene, &stems, 0.0)
+        });
+        assert!((quiet - loud).abs() < 0.3, "{}: {quiet} and {loud} dB", method.name);
+    }
+}
+
+#[test]
+fn thread_count_does_not_change_output() {
+    let mix = audio(&Scene::talkers(2, RATE, 8.0, 6).mix());
+    for &method in METHODS {
+        let [one, three] = [1, 3].map(|threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            pool.install(|| separate(&mix, &with_method(method), &mut ()).unwrap().stems)
+        });
+        assert!(one == three, "{}", method.name);
+    }
+}
+
+#[test]
+fn an_observer_can_cancel() {
+    struct Impatient;
+    impl Observer for Impatient {
+        fn progress(&mut self, _: f32) -> ControlFlow<()> {
+            ControlFlow::Break(())
+        }
+    }
+    let mix = audio(&Scene::talkers(2, RATE, 5.0, 7).mix());
+    for &method in METHODS {
+        assert!(matches!(
+            separate(&mix, &with_method(method), &mut Impatient),
+            Err(Error::Cancelled)
+        ));
+    }
+}
+
+#[test]
+fn what_cannot_be_separated_is_refused_by_name() {
+    let stereo = vec![vec![0.0; 10]; 2];
+    let default = Options::default();
+    for (channels, options, cause) in [
+        (vec![vec![0.0; 10]], default, "microphones must be from 2 to 8, not 1"),
+        (vec![vec![0.0; 10]; 9], default, "not 9"),
+        (vec![vec![0.0; 10], vec![0.0; 9]], default, "differ in length"),
+        (stereo.clone(), Options { window_ms: Some(f32::NAN), ..default }, "window"),
+        (stereo.clone(), Options { bases: Some(0), ..with_method(Method::ILRMA) }, "bases"),
+        (stereo, Options { partition: true, ..with_method(Method::AUXIVA) }, "no partition"),
+    ] {
+        let error = separate(&audio(&channels), &options, &mut ()).err().unwrap().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}

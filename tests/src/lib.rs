@@ -1,0 +1,26 @@
+//! What the demo and the end-to-end tests share: the built products, a CLAP host and WAV files.
+
+mod host;
+pub mod wav;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+pub use host::Host;
+
+/// Something that `cargo xtask build` made, by its path under the target folder.
+pub fn built(path: &str) -> Result<PathBuf> {
+    let path = target_folder()?.join(path);
+    ensure!(
+        path.exists(),
+        "{path:?} is not built; `cargo xtask test` builds it and runs the tests"
+    );
+    Ok(path)
+}
+
+/// Cargo's target folder, which holds this program, wherever the user has put it.
+pub fn target_folder() -> Result<PathBuf> {
+    let program = std::env::current_exe()?;
+    let profile = program.ancestors().skip(1).find(|folder| !folder.ends_with("deps"));
+    Ok(profile.and_then(|folder| folder.parent()).context("not run by cargo")?.to_owned())
+}

@@ -1,0 +1,151 @@
+//! The built `unbraid`, as a user runs it.
+
+use std::fs;
+use std::process::{Command, Output};
+
+use serde_json::Value;
+use tempfile::TempDir;
+use unbraid_dsp::METHODS;
+use unbraid_synth::{Channels, Scene, difference_db, sum};
+use unbraid_tests::{built, wav};
+
+const RATE: u32 = 16_000;
+
+/// A folder that holds `mix.wav`.
+struct Folder(TempDir);
+
+impl Folder {
+    fn with(mix: &Channels) -> Self {
+        let folder = Self(TempDir::new().unwrap());
+        folder.put("mix.wav", mix, RATE);
+        folder
+    }
+
+    fn put(&self, name: &str, channels: &[Vec<f32>], rate: u32) {
+        wav::write(&self.0.path().join(name), channels, rate).unwrap();
+    }
+
+    fn get(&self, name: &str) -> Channels {
+        let (channels, rate) = wav::read(&self.0.path().join(name)).unwrap();
+        assert_eq!(rate, RATE);
+        channels
+    }
+
+    /// `words` are split at commas.
+    fn run(&self, words: &str) -> Output {
+        let program = built(&format!("release/unbraid{}", std::env::consts::EXE_SUFFIX)).unwrap();
+        Command::new(program).args(words.split(',')).current_dir(&self.0).output().unwrap()
+    }
+
+    fn succeed(&self, words: &str) -> String {
+        let output = self.run(words);
+        assert!(output.status.success() && output.stderr.is_empty(), "{words}: {output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    #[track_caller]
+    fn refuse(&self, words: &str, cause: &str) {
+        let output = self.run(words);
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert_eq!(
+            (output.status.code(), message.lines().count()),
+            (Some(1), 1),
+            "{words}: {message}"
+        );
+        assert!(message.contains(cause), "{words}: {message}");
+    }
+}
+
+#[test]
+fn it_writes_stems_that_are_the_sources_and_sum_to_the_input() {
+    let scene = Scene::talkers(2, RATE, 20.0, 1);
+    let folder = Folder::with(&scene.mix());
+    for (options, out) in [("", "a/b"), (",--live", "live")] {
+        folder.succeed(&format!("separate,mix.wav,--out,{out}{options}"));
+        let stems = [1, 2].map(|n| folder.get(&format!("{out}/mix.source{n}.wav")));
+        assert!(difference_db(&scene.mix(), &sum(&stems)) < -100.0);
+        assert!((0..2).all(|n| scene.gain_db(n, &stems[n], 12.0) > 9.0), "{options}");
+    }
+}
+
+#[test]
+fn a_file_per_microphone_equals_one_file() {
+    let mix = Scene::talkers(3, RATE, 5.0, 2).mix();
+    let folder = Folder::with(&mix);
+    folder.put("Zoë {1} v1.2.WAV", &mix[..1], RATE);
+    folder.put("rest.wav", &mix[1..], RATE);
+    folder.succeed("separate,mix.wav");
+    folder.succeed("separate,Zoë {1} v1.2.WAV,rest.wav");
+    assert!(folder.get("mix.source3.wav") == folder.get("Zoë {1} v1.2.source3.wav"));
+}
+
+#[test]
+fn the_report_tells_what_ran() {
+    let folder = Folder::with(&Scene::talkers(2, RATE, 4.0, 3).mix());
+    let listed: Value = serde_json::from_str(&folder.succeed("methods,--json")).unwrap();
+    for (index, method) in METHODS.iter().enumerate() {
+        assert_eq!(listed[index]["name"], method.name);
+        assert!(folder.succeed("methods").contains(method.summary));
+        let options = format!("--method,{},--iterations,7,--window-ms,64", method.name);
+        let report = folder.succeed(&format!("separate,mix.wav,--json,--force,{options}"));
+        let report: Value = serde_json::from_str(&report).unwrap();
+        assert_eq!((&report["bins"], &report["frames"]), (&513.into(), &251.into()));
+        assert_eq!(
+            report["cost"].as_array().unwrap().iter().filter(|cost| cost.is_f64()).count(),
+            7
+        );
+        assert!(report["seconds"]["solve"].as_f64() > Some(0.0));
+    }
+}
+
+#[test]
+fn bad_files_and_options_get_one_line_and_leave_nothing() {
+    let mix = Scene::talkers(2, RATE, 1.0, 4).mix();
+    let folder = Folder::with(&mix);
+    let bytes = fs::read(folder.0.path().join("mix.wav")).unwrap();
+    for (name, bytes) in [
+        ("text", &b"no audio"[..]),
+        ("empty", &[]),
+        ("head", &bytes[..30]),
+        ("cut", &bytes[..9000]),
+    ] {
+        fs::write(folder.0.path().join(name), bytes).unwrap();
+    }
+    folder.put("mono", &mix[..1], RATE);
+    folder.put("fast", &mix, 48_000);
+    folder.put("short", &[vec![0.0; 5]], RATE);
+    folder.put("three", &[&mix[..], &mix[..1]].concat(), RATE);
+    for (words, cause) in [
+        ("missing.wav", "missing.wav"),
+        ("two\nlines.wav", "two\\nlines.wav"),
+        (".", "cannot read"),
+        ("text", "not a WAV"),
+        ("empty", "not a WAV"),
+        ("head", "damaged"),
+        ("cut", "cut short"),
+        ("mono", "from 2 to 8, not 1"),
+        ("three,three,three", "from 2 to 8, not 9"),
+        ("mix.wav,fast", "48000 Hz"),
+        ("mix.wav,short", "5 samples"),
+        ("three,--live", "not 3"),
+        ("mix.wav,--sources,3", "not 3"),
+        ("mix.wav,--window-ms,1e9", "window"),
+        ("mix.wav,--method,auxiva,--bases,4", "no bases"),
+        ("mix.wav,--out,text", "folder"),
+    ] {
+        folder.refuse(&format!("separate,{words}"), cause);
+    }
+    assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 9);
+}
+
+#[test]
+fn nothing_is_overwritten_unasked_and_an_input_never() {
+    let folder = Folder::with(&Scene::talkers(2, RATE, 1.0, 5).mix());
+    let earlier = vec![vec![0.25; RATE as usize]];
+    folder.put("mix.source2.wav", &earlier, RATE);
+    folder.refuse("separate,mix.wav", "--force");
+    folder.refuse("separate,mix.wav,./mix.source2.wav,--force", "is an input");
+    assert!(folder.get("mix.source2.wav") == earlier);
+    folder.succeed("separate,mix.wav,--force");
+    assert_eq!(folder.get("mix.source2.wav").len(), 2);
+}

@@ -1,0 +1,66 @@
+//! `cargo xtask`: builds, demonstrates and tests Unbraid.
+
+mod demo;
+mod python;
+
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+
+const USAGE: &str = "\
+Usage: cargo xtask TASK
+
+  build          the plugin in target/bundled, and the command in target/release
+  demo           build, then separate a synthetic room recording in a plugin host
+  test           build, then run every test
+  lint           check the formatting and the lints of the Rust and the Python
+  bench CORPUS   build, then print quality and speed beside pyroomacoustics";
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let words: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    // Before the change of folder, which would give a relative path another meaning.
+    let corpus = words.get(1).map(std::path::absolute).transpose()?;
+    std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;
+    match words[..] {
+        ["build"] => build(),
+        ["demo"] => build().and_then(|()| demo::run()),
+        ["test"] => {
+            build()?;
+            cargo("test --release --workspace")?;
+            run(python::with_packages_of("tests")?.args(["-m", "pytest", "-q", "tests/vst3"]))
+        }
+        ["lint"] => {
+            cargo("fmt --check")?;
+            cargo("clippy --all-targets -- -D warnings")?;
+            ["ruff check", "ruff format --check", "mypy"].iter().try_for_each(|check| {
+                run(python::with_packages_of("bench")?.arg("-m").args(check.split(' ')))
+            })
+        }
+        ["bench", _, ref options @ ..] => {
+            build()?;
+            run(python::with_packages_of("bench")?
+                .arg("bench/compare.py")
+                .args(corpus)
+                .args(options))
+        }
+        _ => bail!("no such task\n\n{USAGE}"),
+    }
+}
+
+fn build() -> Result<()> {
+    cargo("build --release --package unbraid --package unbraid-plugin")?;
+    let release = ["--release".into()];
+    nice_plug_xtask::bundle(&unbraid_tests::target_folder()?, "unbraid-plugin", &release, false)
+}
+
+fn cargo(arguments: &str) -> Result<()> {
+    run(Command::new(env!("CARGO")).args(arguments.split(' ')))
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    let status =
+        command.status().with_context(|| format!("cannot start {:?}", command.get_program()))?;
+    ensure!(status.success(), "{command:?} failed");
+    Ok(())
+}
