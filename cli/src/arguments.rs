@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser};
-use unbraid_dsp::{METHODS, Method, Model, Options, Update};
+use unbraid_dsp::{METHODS, Method, Model, Options, Sources, Update};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -36,9 +36,6 @@ pub struct Separate {
     /// Replace earlier stems
     #[arg(long)]
     pub force: bool,
-    /// How many sources there are [default: one per microphone]
-    #[arg(long, value_name = "N")]
-    pub sources: Option<usize>,
     /// Play the file through the plugin's engine, and take its latency out
     #[arg(long)]
     pub live: bool,
@@ -55,6 +52,9 @@ pub struct Separate {
 #[derive(Args)]
 #[command(next_help_heading = "Tuning")]
 pub struct Tuning {
+    /// How many sources there are, or auto to count them [default: one per microphone]
+    #[arg(long, value_name = "N|auto", value_parser = sources)]
+    sources: Option<Sources>,
     /// How to separate
     #[arg(long, value_name = "NAME", default_value = "auto", value_parser = methods())]
     method: Method,
@@ -83,8 +83,10 @@ pub struct Tuning {
 
 impl Tuning {
     pub fn options(&self) -> Options {
-        let Self { method, window_ms, iterations, bases, partition, model, update, seed } = *self;
-        Options { method, window_ms, iterations, bases, partition, model, update, seed }
+        let sources = self.sources.unwrap_or_default();
+        let Self { method, window_ms, iterations, bases, partition, model, update, seed, .. } =
+            *self;
+        Options { method, sources, window_ms, iterations, bases, partition, model, update, seed }
     }
 }
 
@@ -104,6 +106,10 @@ where
     PossibleValuesParser::new(choices.iter().map(|choice| choice.0)).try_map(|name| {
         choices.iter().find(|choice| choice.0 == name).map(|choice| choice.1).ok_or("unknown")
     })
+}
+
+fn sources(text: &str) -> Result<Sources, std::num::ParseIntError> {
+    if text == "auto" { Ok(Sources::Estimate) } else { text.parse().map(Sources::Count) }
 }
 
 fn methods() -> impl TypedValueParser<Value = Method> {

@@ -12,6 +12,11 @@ use std::process::ExitCode;
 use arguments::Command;
 use clap::Parser;
 
+/// It keeps freed spectrograms for reuse. The system's allocator returns each to the kernel, which
+/// takes much of the time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Separate(arguments) => separate::run(&arguments),

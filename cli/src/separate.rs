@@ -3,7 +3,7 @@
 use std::io::{Write, stdout};
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::json;
 use unbraid_dsp::{Separation, live};
 
@@ -21,13 +21,8 @@ pub fn run(arguments: &Separate) -> Result<()> {
 
     let mix = read::recording(&arguments.inputs)?;
     let microphones = mix.channels.len();
-    let sources = arguments.sources.unwrap_or(microphones);
-    ensure!(
-        sources == microphones,
-        "{microphones} microphones give {microphones} sources, not {sources}"
-    );
     let Separate { inputs, out, force, .. } = arguments;
-    let destination = Destination::new(inputs, out.as_deref(), &mix, sources, *force)?;
+    let destination = Destination::new(inputs, out.as_deref(), &mix, *force)?;
 
     let mut progress = Progress::new(arguments.json)?;
     let Separation { stems, report } = if arguments.live {
@@ -35,12 +30,19 @@ pub fn run(arguments: &Separate) -> Result<()> {
     } else {
         unbraid_dsp::separate(&mix, &options, &mut progress)?
     };
-    destination.write(&stems)?;
+    let paths = destination.write(&stems)?;
     drop(progress);
 
-    let paths: Vec<_> = destination.paths.iter().map(|path| path.to_string_lossy()).collect();
+    let paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
     if !arguments.json {
-        return Ok(writeln!(stdout(), "{}", paths.join("\n"))?);
+        report.notes.iter().try_for_each(|note| writeln!(stdout(), "{note}"))?;
+        if let Some(gain) = report.separation_db.filter(|&gain| gain > 0.0) {
+            writeln!(
+                stdout(),
+                "The sources are about {gain:.0} dB cleaner than in the microphones."
+            )?;
+        }
+        return Ok(paths.iter().try_for_each(|path| writeln!(stdout(), "Wrote {path}"))?);
     }
     let report = json!({
         "method": options.method.name,
@@ -54,6 +56,8 @@ pub fn run(arguments: &Separate) -> Result<()> {
         "iterations": report.iterations,
         "cost": report.cost,
         "seconds": {"solve": report.solve_seconds, "total": started.elapsed().as_secs_f64()},
+        "notes": report.notes,
+        "separation_db": report.separation_db,
         "stems": paths,
     });
     Ok(writeln!(stdout(), "{report:#}")?)

@@ -14,7 +14,8 @@ const LARGEST_WAV_BYTES: u64 = u32::MAX as u64 - 1024;
 
 pub struct Destination {
     folder: PathBuf,
-    pub paths: Vec<PathBuf>,
+    /// One for each microphone, which is the most sources there can be.
+    paths: Vec<PathBuf>,
 }
 
 impl Destination {
@@ -23,7 +24,6 @@ impl Destination {
         inputs: &[PathBuf],
         folder: Option<&Path>,
         mix: &Audio,
-        stems: usize,
         force: bool,
     ) -> Result<Self> {
         let bytes = (mix.samples() * mix.channels.len() * size_of::<f32>()) as u64;
@@ -34,7 +34,7 @@ impl Destination {
             name.push(format!(".source{n}.wav"));
             folder.join(name)
         };
-        let paths: Vec<_> = (1..=stems).map(path).collect();
+        let paths: Vec<_> = (1..=mix.channels.len()).map(path).collect();
         let inputs: Vec<_> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
         for path in &paths {
             if let Ok(existing) = path.canonicalize() {
@@ -47,14 +47,14 @@ impl Destination {
         Ok(Self { folder, paths })
     }
 
-    pub fn write(&self, stems: &[Audio]) -> Result<()> {
+    pub fn write(&self, stems: &[Audio]) -> Result<&[PathBuf]> {
         let failed = |path: &PathBuf| format!("cannot write {path:?}");
         let draft = |(stem, path)| self.draft(stem).with_context(|| failed(path));
         let drafts = stems.iter().zip(&self.paths).map(draft).collect::<Result<Vec<_>>>()?;
         for (draft, path) in drafts.into_iter().zip(&self.paths) {
             draft.persist(path).map_err(|error| error.error).with_context(|| failed(path))?;
         }
-        Ok(())
+        Ok(&self.paths[..stems.len()])
     }
 
     fn draft(&self, stem: &Audio) -> Result<NamedTempFile> {

@@ -11,12 +11,14 @@
 //! # Ok::<(), unbraid_dsp::Error>(())
 //! ```
 
+mod attribute;
 mod audio;
 mod engine;
 mod error;
 mod linalg;
 mod method;
 mod nmf;
+mod refine;
 mod render;
 mod source;
 mod spatial;
@@ -29,5 +31,5 @@ pub use audio::Audio;
 pub use engine::file::{Separation, separate};
 pub use engine::live;
 pub use error::Error;
-pub use method::{METHODS, Method, Model, Observer, Options, Report};
+pub use method::{METHODS, Method, Model, Observer, Options, Report, Sources};
 pub use spatial::Update;

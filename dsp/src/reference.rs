@@ -171,8 +171,9 @@ fn spatial_updates_match_f64_reference() {
 fn inverse_and_determinant_match_f64_reference() {
     for channels in 2..=MAX_CHANNELS {
         // A zero in the corner needs a pivot.
+        let straight = Problem::new(channels).demixing;
         let mut matrices =
-            Problem::new(channels).demixing.with_rows(&(0..channels).rev().collect::<Vec<_>>());
+            Matrices::from_fn(channels, BINS, |bin, i, j| straight.get(bin, channels - 1 - i, j));
         matrices.set(3, 0, 0, Complex32::ZERO);
         let inverse = matrices.inverse();
         for bin in 0..BINS {
@@ -180,7 +181,7 @@ fn inverse_and_determinant_match_f64_reference() {
         }
         let plain: f64 =
             (0..BINS).map(|bin| at(&matrices, bin).determinant().norm_sqr().ln()).sum();
-        assert!((matrices.log_det_power() - plain).abs() < 1e-3);
+        assert!((matrices.log_det_powers().iter().sum::<f64>() - plain).abs() < 1e-3);
     }
 }
 

@@ -1,5 +1,6 @@
 //! What the live engine promises, with every method.
 
+#[allow(dead_code, reason = "each test binary uses a part of this module")]
 mod common;
 
 use common::*;

@@ -128,7 +128,7 @@ fn bad_files_and_options_get_one_line_and_leave_nothing() {
         ("mix.wav,fast", "48000 Hz"),
         ("mix.wav,short", "5 samples"),
         ("three,--live", "not 3"),
-        ("mix.wav,--sources,3", "not 3"),
+        ("mix.wav,--sources,3", "sources must be from 2 to 2, not 3"),
         ("mix.wav,--window-ms,1e9", "window"),
         ("mix.wav,--method,auxiva,--bases,4", "no bases"),
         ("mix.wav,--out,text", "folder"),

@@ -71,28 +71,20 @@ impl Matrices {
         &mut self.entries
     }
 
-    /// The same rows in another order: row `n` of the result is row `order[n]`.
-    pub fn with_rows(&self, order: &[usize]) -> Self {
-        let rows = self.entries.chunks(self.size * self.size).flat_map(|tile| {
-            order.iter().flat_map(|&row| &tile[row * self.size..][..self.size]).copied()
-        });
-        Self { entries: rows.collect(), ..*self }
-    }
-
     pub fn inverse(&self) -> Self {
         let mut inverse = self.clone();
         inverse.invert(|_, _| ());
         inverse
     }
 
-    /// `Σ log |det|²` over the bins.
-    pub fn log_det_power(&self) -> f64 {
-        let mut sum = 0.0;
+    /// `log |det|²` in every bin.
+    pub fn log_det_powers(&self) -> Vec<f64> {
+        let mut sums = vec![0.0; self.bins];
         self.clone().invert(|tile, pivot| {
-            let used = pivot.0.iter().take(self.bins - tile * LANES);
-            sum += used.map(|&power| f64::from(power).ln()).sum::<f64>();
+            let bins = sums[tile * LANES..].iter_mut().zip(pivot.0);
+            bins.for_each(|(sum, power)| *sum += f64::from(power).ln());
         });
-        sum
+        sums
     }
 
     fn invert(&mut self, mut on_pivot: impl FnMut(usize, Lanes)) {

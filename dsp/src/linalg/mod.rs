@@ -5,6 +5,7 @@
 
 mod lanes;
 mod matrices;
+pub mod rows;
 mod small;
 
 pub use lanes::{ComplexLanes, Cx, LANES, Lanes, Load, Real, transpose};

@@ -1,6 +1,9 @@
 //! The one list of methods that the command, the plugin and the tests read.
 
-use super::{Model, Options, Stage, Variances};
+use super::fit::as_published;
+use super::{Job, Model, Options, Stage, Variances};
+use crate::error::Error;
+use crate::refine::Stems;
 use crate::source::Contrast;
 use crate::spatial::Update;
 
@@ -15,6 +18,7 @@ pub struct Method {
     pub window_ms: f32,
     /// The iterations on a file, unless they are given.
     pub iterations: usize,
+    pub(crate) separate: fn(&mut Job) -> Result<Stems, Error>,
     pub(crate) stages: fn(&Options, usize) -> Vec<Stage>,
 }
 
@@ -23,10 +27,11 @@ pub const METHODS: &[Method] = &[Method::AUTO, Method::AUXIVA, Method::ILRMA];
 impl Method {
     pub const AUTO: Self = Self {
         name: "auto",
-        summary: "AuxIVA with the Gauss model, then with the local one",
+        summary: "Chooses the model and the window from the recording, and leaves alone what it is unsure of",
         options: &[],
         window_ms: 1024.0,
         iterations: 20,
+        separate: super::auto::separate,
         stages: auto,
     };
     pub const AUXIVA: Self = Self {
@@ -35,6 +40,7 @@ impl Method {
         options: &["model", "update"],
         window_ms: 512.0,
         iterations: 50,
+        separate: as_published,
         stages: auxiva,
     };
     pub const ILRMA: Self = Self {
@@ -43,6 +49,7 @@ impl Method {
         options: &["bases", "partition", "update"],
         window_ms: 512.0,
         iterations: 50,
+        separate: as_published,
         stages: ilrma,
     };
 

@@ -13,10 +13,22 @@ pub enum Model {
     Local,
 }
 
+/// How many sources to find.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Sources {
+    #[default]
+    PerMicrophone,
+    /// From two to the number of microphones.
+    Count(usize),
+    /// As many as the recording holds, up to the number of microphones.
+    Estimate,
+}
+
 /// How to separate. `None` leaves a choice to the method.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Options {
     pub method: Method,
+    pub sources: Sources,
     /// Rounded to the nearest power of two of samples.
     pub window_ms: Option<f32>,
     pub iterations: Option<usize>,

@@ -12,6 +12,17 @@ pub struct Report {
     pub cost: Vec<f64>,
     /// The updates alone, without the STFT or the cost's evaluation.
     pub solve_seconds: f64,
+    /// What was chosen and why, a sentence each.
+    pub notes: Vec<String>,
+    /// `auto`'s blind estimate of the SDR gain.
+    pub separation_db: Option<f32>,
+}
+
+impl Report {
+    /// This fit, with the notes and the time of all that was tried `before`.
+    pub(crate) fn after(self, before: Self) -> Self {
+        Self { notes: before.notes, solve_seconds: before.solve_seconds, ..self }
+    }
 }
 
 /// Follows a separation as it runs. `()` does not.
@@ -28,3 +39,12 @@ pub trait Observer {
 }
 
 impl Observer for () {}
+
+/// For a step whose own progress says nothing of the whole.
+pub struct Muted<'a>(pub &'a mut dyn Observer);
+
+impl Observer for Muted<'_> {
+    fn wants_cost(&self) -> bool {
+        self.0.wants_cost()
+    }
+}

@@ -75,11 +75,43 @@ impl<'a> Solver<'a> {
         self.pass(model, Some(update));
     }
 
+    /// One iteration for a real matrix that all bins share, as they must at the start.
+    pub fn iterate_tied(&mut self, model: &mut dyn SourceModel, update: Update) {
+        let shape = self.shape();
+        let mut covariances = vec![ComplexLanes::ZERO; shape.sources.pow(3)];
+        let mut sums = vec![0.0; covariances.len()];
+        for (mut band, tiles) in model.bands().into_iter().zip(shape.bands()) {
+            for tile in tiles {
+                self.outputs(tile).covariances(band.weights(tile), &mut covariances);
+                for (sum, entry) in sums.iter_mut().zip(&covariances) {
+                    *sum += entry.re.0[..shape.lanes_in(tile)]
+                        .iter()
+                        .map(|&x| f64::from(x))
+                        .sum::<f64>();
+                }
+            }
+        }
+        for (entry, sum) in covariances.iter_mut().zip(sums) {
+            *entry = ComplexLanes {
+                re: Lanes::splat((sum / shape.bins as f64) as f32),
+                im: Lanes::ZERO,
+            };
+        }
+        let mut shared = self.demixing.tile(0).to_vec();
+        update.apply(shape.sources, &covariances, &mut shared);
+        self.demixing
+            .entries_mut()
+            .chunks_mut(shared.len())
+            .for_each(|tile| tile.copy_from_slice(&shared));
+        self.observe(model);
+    }
+
     /// The negative log-likelihood per bin and frame, up to a constant.
     pub fn cost(&self, model: &dyn SourceModel) -> f64 {
         let Shape { bins, frames, .. } = self.shape();
         let contrast = model.contrast(&|tile| self.outputs(tile));
-        (contrast / frames as f64 - self.demixing.log_det_power()) / bins as f64
+        (contrast / frames as f64 - self.demixing.log_det_powers().iter().sum::<f64>())
+            / bins as f64
     }
 
     /// Reads each tile from memory once: it is weighed, updated and observed while in the cache.

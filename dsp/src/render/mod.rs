@@ -10,9 +10,9 @@ mod projection;
 pub use convolver::{Blocks, Convolver, Renderer};
 pub use fir::Fir;
 pub use guard::Guard;
-pub use order::source_order;
+pub use order::Delays;
 pub use partitioned::convolve;
-pub use projection::Projection;
+pub use projection::{Projection, Shares};
 
 #[cfg(test)]
 mod tests;

@@ -145,7 +145,8 @@ impl Partitions {
 /// Filters whole signals on rayon's threads, and takes the look-ahead's delay out.
 pub fn convolve(fir: &Fir, signals: &[Vec<f32>]) -> Vec<Vec<f32>> {
     const BLOCKS_PER_JOB: usize = 8;
-    let (block, length) = (fir.len().next_power_of_two(), signals[0].len());
+    const SHORTEST_BLOCK: usize = 2048;
+    let (block, length) = (fir.len().next_power_of_two().max(SHORTEST_BLOCK), signals[0].len());
     let mut fft = Fft::new(2 * block);
     let partitions = Partitions::new(fir, 0..block, &mut fft);
     let mut outputs = vec![vec![0.0; length]; fir.outputs()];

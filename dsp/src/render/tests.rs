@@ -65,7 +65,7 @@ fn projection_recovers_the_images_of_a_known_mixture() {
         if n == 0 { vec![dry, bleed] } else { vec![bleed, dry] }
     };
     for n in 0..2 {
-        let response = Projection::new(&demixing).image(n, SIZE / 2 + 1);
+        let response = Projection::new(demixing.clone(), &demixing, SIZE, 2).image(n);
         let stem =
             convolve(&Fir::design(&response, &mut Fft::new(SIZE), 50), &sum(&[image(0), image(1)]));
         assert!(difference_db(&image(n), &stem) < -80.0);

@@ -4,12 +4,14 @@
 //! slope. So a spatial update that lowers the weighted powers lowers the cost.
 
 mod broadband;
+mod guide;
 mod local;
 mod low_rank;
 
 use std::ops::Range;
 
 pub use broadband::{Broadband, Contrast};
+pub use guide::Guide;
 pub use local::Local;
 pub use low_rank::LowRank;
 

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::Stft;
-use crate::linalg::{ComplexLanes, LANES, Lanes, Load, vectorised};
+use crate::linalg::{ComplexLanes, Cx, LANES, Lanes, Load, Matrices, vectorised};
 
 /// Every channel is taken to carry white noise at this share of its power in each bin. That
 /// keeps every covariance invertible and every variance positive, whatever the input.
@@ -71,6 +71,25 @@ impl Spectra {
                 frames[index * self.channels + channel] = frame[channel * tiles + tile];
             }
         }
+    }
+
+    /// The outputs of the first `rows` rows of `matrices`.
+    pub fn project(&self, matrices: &Matrices, rows: usize) -> Self {
+        let mut projected = Self::with_capacity(rows, self.bins, self.frames());
+        vectorised!(simd => {
+            for (tile, out) in projected.tiles.iter_mut().enumerate() {
+                for frame in self.tiles[tile].chunks(self.channels) {
+                    for row in matrices.tile(tile).chunks(self.channels).take(rows) {
+                        let mut sum = Cx::splat(simd, 0.0);
+                        for (w, x) in row.iter().zip(frame) {
+                            sum = sum.add_product(w.load(simd), x.load(simd));
+                        }
+                        out.push(sum.into());
+                    }
+                }
+            }
+        });
+        projected
     }
 
     pub fn channels(&self) -> usize {

@@ -3,12 +3,21 @@
 use std::{f32::consts::TAU, sync::Arc};
 
 use super::Fft;
-use crate::linalg::ComplexLanes;
+use crate::linalg::{ComplexLanes, LANES};
 
 /// The power of two nearest to a duration.
 pub fn window_samples(sample_rate: u32, window_ms: f32) -> usize {
     const SHORTEST_LOG2: f32 = 6.0;
     1 << (sample_rate as f32 * window_ms / 1000.0).log2().round().max(SHORTEST_LOG2) as u32
+}
+
+/// Nothing above this is heard, so nothing above it is separated.
+const HIGHEST_HZ: usize = 24_000;
+
+/// The bins of a window that are learned: all of them, or whole tiles up to [`HIGHEST_HZ`].
+pub fn learned_bins(window_samples: usize, sample_rate: u32) -> usize {
+    let heard = window_samples * HIGHEST_HZ / sample_rate as usize + 1;
+    heard.next_multiple_of(LANES).min(window_samples / 2 + 1)
 }
 
 /// Hann-windowed frames, scaled so that white noise has the same power in a bin as in a sample.
@@ -27,10 +36,6 @@ impl Stft {
 
     pub fn size(&self) -> usize {
         self.window.len()
-    }
-
-    pub fn bins(&self) -> usize {
-        self.size() / 2 + 1
     }
 
     /// The frame centred on sample `centre` of a signal that is silent beyond its ends.

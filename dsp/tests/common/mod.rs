@@ -16,7 +16,6 @@ pub fn with_method(method: Method) -> Options {
 }
 
 /// Every method of the catalogue, with every combination of the options that it takes.
-#[allow(dead_code, reason = "each test binary uses a part of this module")]
 pub fn variants() -> Vec<Options> {
     let models = [Model::Laplace, Model::Gauss, Model::LogCosh, Model::Local].map(Some);
     let mut all = Vec::new();

@@ -6,7 +6,7 @@ mod voice;
 
 pub use room::{Scene, convolve};
 pub use score::{difference_db, energy, peak};
-pub use voice::{noise, talker};
+pub use voice::{instrument, noise, talker};
 
 /// Channels x samples.
 pub type Channels = Vec<Vec<f32>>;

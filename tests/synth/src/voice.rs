@@ -38,6 +38,23 @@ pub fn talker(sample_rate: u32, seconds: f32, pitch_hz: f32, seed: u64) -> Vec<f
     speech
 }
 
+/// A melody without rests: plucked notes within an octave above `lowest_hz`.
+pub fn instrument(sample_rate: u32, seconds: f32, lowest_hz: f32, seed: u64) -> Vec<f32> {
+    let mut rng = Pcg32::seed_from_u64(seed);
+    let (rate, mut sound) = (sample_rate as f32, Vec::new());
+    while sound.len() < (seconds * rate) as usize {
+        let pitch = lowest_hz * 2f32.powf(rng.random_range(0..12) as f32 / 12.0);
+        let length = (rng.random_range(0.25..0.9) * rate) as usize;
+        sound.extend((0..length).map(|i| {
+            let time = i as f32 / rate;
+            let partials = (1..10).map(|k| (TAU * pitch * k as f32 * time).sin() / k as f32);
+            0.2 * (-2.0 * time).exp() * swell(i, length).abs().sqrt() * partials.sum::<f32>()
+        }));
+    }
+    sound.truncate((seconds * rate) as usize);
+    sound
+}
+
 fn swell(i: usize, length: usize) -> f32 {
     (PI * i as f32 / length as f32).sin()
 }

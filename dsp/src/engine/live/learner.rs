@@ -8,7 +8,7 @@ use super::memory::Memory;
 use super::timing::Timing;
 use crate::linalg::Matrices;
 use crate::method::{Observer, Options, Report, Solver, Threads, run_stages};
-use crate::render::{Fir, Projection, Renderer, source_order};
+use crate::render::{Fir, Projection, Renderer};
 use crate::stft::{Fft, window_samples};
 
 const ITERATIONS: usize = 4;
@@ -62,12 +62,10 @@ impl Learn for Learner {
             (size, demixing.bins(), memory.spectra.frames());
         run_stages(&mut solver, &stages, stop, &mut report).ok()?;
         *demixing = solver.demixing.clone();
-        if young {
-            let order =
-                source_order(&Projection::new(demixing), &solver.covariance(), size, sample_rate);
-            *demixing = demixing.with_rows(&order);
-        }
-        let image = Projection::new(demixing).image(0, size / 2 + 1);
+        let mut projection =
+            Projection::new(demixing.clone(), &solver.covariance(), size, CHANNELS);
+        projection.put_in_order(sample_rate);
+        let image = projection.image(0);
         let fir = Fir::design(&image, fft, self.timing.lookahead);
         Some(Box::new(Renderer::new(&fir, self.timing.blocks)))
     }

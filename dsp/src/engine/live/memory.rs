@@ -1,9 +1,8 @@
 //! The frames that the learner remembers.
 
 use super::{CHANNELS, Frame};
-use crate::engine::learned_bins;
 use crate::linalg::ComplexLanes;
-use crate::stft::{Spectra, Stft};
+use crate::stft::{Spectra, Stft, learned_bins};
 
 const MEMORY_SECONDS: usize = 30;
 

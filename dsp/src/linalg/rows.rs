@@ -1,0 +1,101 @@
+//! Plain rows of numbers, one for each bin or frame.
+
+use fearless_simd::prelude::*;
+
+use super::{LANES, Lanes, Load, Real, vectorised};
+
+/// `Σ aᵢ bᵢ`
+pub fn inner(a: &[f32], b: &[f32]) -> f32 {
+    let length = a.len().min(b.len());
+    let ((a, a_rest), (b, b_rest)) = (a[..length].as_chunks::<LANES>(), b[..length].as_chunks());
+    vectorised!(simd => {
+        let mut sum = 0.0.load(simd);
+        for (a, b) in a.iter().zip(b) {
+            sum = Real::load_array_ref(simd, a).mul_add(Real::load_array_ref(simd, b), sum);
+        }
+        sum.reduce_sum() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
+    })
+}
+
+/// `toᵢ ← f(toᵢ, aᵢ)`, compiled for this CPU's vectors.
+#[inline]
+pub fn combine(to: &mut [f32], a: &[f32], f: impl Fn(f32, f32) -> f32) {
+    vectorised!(_simd => to.iter_mut().zip(a).for_each(|(to, &a)| *to = f(*to, a)))
+}
+
+/// `toᵢ ← toᵢ + aᵢ bᵢ`
+pub fn add_products(to: &mut [f32], a: &[f32], b: &[f32]) {
+    vectorised!(_simd => to.iter_mut().zip(a).zip(b).for_each(|((to, a), b)| *to += a * b))
+}
+
+/// Each value's mean with up to `reach` neighbours on either side.
+pub fn smoothed(row: &[f32], reach: usize) -> Vec<f32> {
+    // Runs of doubling length, since a running sum would lose a quiet value after a loud one.
+    let (length, mut width) = (row.len(), 2 * reach + 1);
+    let mut runs = [&vec![0.0; reach], row, &vec![0.0; reach]].concat();
+    let (mut sums, mut longer, mut run, mut done) = (vec![0.0; length], Vec::new(), 1, 0);
+    while width > 0 {
+        if width & 1 == 1 {
+            combine(&mut sums, &runs[done..], |sum, run| sum + run);
+            done += run;
+        }
+        width >>= 1;
+        if width > 0 {
+            longer.clone_from(&runs);
+            combine(&mut longer, &runs[run..], |a, b| a + b);
+            std::mem::swap(&mut runs, &mut longer);
+            run *= 2;
+        }
+    }
+    let full = 1.0 / (2 * reach + 1) as f32;
+    sums.iter_mut().for_each(|sum| *sum *= full);
+    let ends = (0..reach.min(length)).chain(length.saturating_sub(reach).max(reach)..length);
+    for i in ends {
+        sums[i] /= full * ((i + reach + 1).min(length) - i.saturating_sub(reach)) as f32;
+    }
+    sums
+}
+
+/// The lanes of successive tiles, as one row.
+pub fn flatten<'a>(tiles: impl Iterator<Item = &'a Lanes>, length: usize) -> Vec<f32> {
+    let mut row = Vec::with_capacity(length + LANES);
+    tiles.for_each(|tile| row.extend_from_slice(&tile.0));
+    row.truncate(length);
+    row
+}
+
+/// One tile of a row; zero past its end.
+#[inline(always)]
+pub fn tile_of(row: &[f32], tile: usize) -> Lanes {
+    let rest = row.get(tile * LANES..).unwrap_or_default();
+    match rest.first_chunk() {
+        Some(all) => Lanes(*all),
+        None => Lanes(std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(0.0))),
+    }
+}
+
+/// The index of the largest value, the first of equals.
+pub fn argmax(values: impl IntoIterator<Item = f32>) -> usize {
+    values.into_iter().enumerate().min_by(|a, b| b.1.total_cmp(&a.1)).map_or(0, |best| best.0)
+}
+
+pub fn decibels(power_ratio: f32) -> f32 {
+    10.0 * power_ratio.max(1e-20).log10()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn smoothing_matches_a_plain_mean_over_any_range_of_levels() {
+        let row: Vec<f32> = (0..37).map(|i| 10f32.powi(9 - i / 2)).collect();
+        for reach in [0, 1, 4, 7, 30, 100] {
+            for (i, mean) in smoothed(&row, reach).iter().enumerate() {
+                let near = &row[i.saturating_sub(reach)..row.len().min(i + reach + 1)];
+                let plain = near.iter().map(|&x| f64::from(x)).sum::<f64>() / near.len() as f64;
+                assert!((f64::from(*mean) / plain - 1.0).abs() < 1e-5, "{reach}, {i}");
+            }
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! How many sources there are.
+//!
+//! Demixing always gives as many outputs as microphones. A spare one holds only noise and the
+//! reverberation of the others, so it is never loud while they are quiet.
+
+use std::ops::Range;
+
+use crate::attribute::Components;
+use crate::linalg::rows::decibels;
+use crate::linalg::{LANES, Lanes};
+use crate::method::{Recording, Reduced, Report, Stage, Variances, run_stages};
+use crate::source::Contrast;
+use crate::spatial::Update;
+
+const WINDOW_MS: f32 = 512.0;
+const ITERATIONS: usize = 10;
+const BAND_HZ: f32 = 125.0;
+/// An output is its own cause where it exceeds the others, or what lingers of them, by this much,
+/// and its own noise floor by this much.
+const OVER_OTHERS: f32 = 4.0;
+const OVER_FLOOR: f32 = 8.0;
+const LINGERING: f32 = 0.25;
+/// In one of these ranges of bands, a source causes this share of the sound, in dB. Above 1 kHz a
+/// talker who sways looks like two, so there it takes more. Under the first band is rumble.
+const EVIDENCE: [(Range<usize>, f32); 2] = [(1..8, -32.0), (8..64, -9.0)];
+
+pub fn count_sources(recording: &Recording) -> usize {
+    let probe = recording.probe();
+    let reduced = Reduced::new(&probe, WINDOW_MS, probe.microphones());
+    let mut report = Report::default();
+    let mut solver = reduced.solver(&mut report);
+    let stage = Stage {
+        variances: Variances::Broadband(Contrast::Gauss),
+        update: Update::Ip2,
+        iterations: ITERATIONS,
+    };
+    // Nothing observes this run, so nothing can cancel it.
+    let _ = run_stages(&mut solver, &[stage], &mut (), &mut report);
+    let (projection, solver) = reduced.restore(solver);
+    count_components(&Components::new(
+        &projection,
+        &|tile| solver.outputs(tile),
+        report.frames,
+        probe.sample_rate,
+    ))
+}
+
+fn count_components(components: &Components) -> usize {
+    let count = |(bands, least_db)| {
+        own_shares(components, bands)
+            .into_iter()
+            .filter(|&share| decibels(share) > least_db)
+            .count()
+    };
+    EVIDENCE.into_iter().map(count).max().unwrap_or(0)
+}
+
+/// The share of the sound that each output causes by itself, largest first. Outputs are ranked in
+/// each band, since their order may differ from band to band.
+fn own_shares(components: &Components, bands: Range<usize>) -> Vec<f32> {
+    let (count, stretches) = (components.count(), components.stretches);
+    let per_band = components.bins_in(BAND_HZ).div_ceil(LANES) * count * stretches;
+    let (mut shares, mut weights) = (vec![0.0; count], f32::MIN_POSITIVE);
+    for band in components.powers.chunks(per_band).take(bands.end).skip(bands.start) {
+        let sum = |point| band[point..].iter().step_by(count * stretches).map(Lanes::sum).sum();
+        let powers: Vec<f32> = (0..count * stretches).map(sum).collect();
+        let own = |i: usize| {
+            let own = &powers[i * stretches..][..stretches];
+            let floor = *own.to_vec().select_nth_unstable_by(stretches / 10, f32::total_cmp).1;
+            let mut others = 0.0;
+            let caused = own.iter().enumerate().filter(|&(t, &power)| {
+                let now = (0..count).filter(|&k| k != i).map(|k| powers[k * stretches + t]);
+                others = now.fold(LINGERING * others, f32::max);
+                power > OVER_OTHERS * others && power > OVER_FLOOR * floor
+            });
+            caused.map(|(_, power)| power).sum::<f32>()
+        };
+        let mut caused: Vec<f32> = (0..count).map(own).collect();
+        caused.sort_by(|a, b| b.total_cmp(a));
+        let weight = powers.iter().sum::<f32>().sqrt();
+        shares.iter_mut().zip(caused).for_each(|(share, caused)| *share += caused / weight);
+        weights += weight;
+    }
+    shares.iter().map(|share| share / weights).collect()
+}

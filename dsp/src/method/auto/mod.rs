@@ -1,0 +1,124 @@
+//! `auto`: the simplest model that the recording gives evidence for.
+//!
+//! It climbs a ladder: leaving the audio alone, one real matrix for all bins, and then filters of
+//! ever longer windows. Each rung is taken only if the stems of the one before hold leakage that it
+//! could remove on frames it was not fitted to.
+
+mod count;
+mod filters;
+mod finish;
+mod panned;
+mod spacing;
+
+pub use count::count_sources;
+
+use super::{Job, Recording};
+use crate::error::Error;
+use crate::refine::{Residue, Stems, movement, residue};
+use crate::render::Projection;
+use filters::Rung;
+use spacing::Spacing;
+
+const FIRST_WINDOW_MS: f32 = 256.0;
+const LONGEST_WINDOW_MS: f32 = 4096.0;
+/// A window is only used on a recording this many times as long.
+const FEWEST_WINDOWS: f32 = 8.0;
+/// There is bleed if this share of it holds on other frames, and it is this loud.
+const BLEED: Residue = Residue { agreement: 0.3, level_db: -32.0 };
+/// When the spacing is unclear, microphones are not close if that leaves more than this in doubt.
+const MOST_DOUBT_IF_CLOSE: f32 = 0.1;
+
+pub fn separate(job: &mut Job) -> Result<Stems, Error> {
+    let recording = job.recording.clone();
+    let (probe, microphones) = (recording.probe(), recording.microphones());
+    let bleed = match bleed(&probe) {
+        Ok(bleed) => bleed,
+        Err(reason) => {
+            job.note(format!("The audio was left as it is: {reason}."));
+            job.report.separation_db = Some(0.0);
+            return Ok(Projection::untouched(microphones, job.sources).stems(job.signals));
+        }
+    };
+    job.progress(0.1)?;
+    if job.sources == microphones
+        && let Some(projection) = panned::fit(job, &probe)?
+    {
+        job.note("The sources differ only in level between the channels, as in a panned mix, so one matrix separates all frequencies.");
+        return Ok(job.render(projection));
+    }
+    let mut step = first_step(job, &probe)?;
+    job.note(step.rung.spacing.explanation());
+    if job.options.window_ms.is_none() {
+        step = climb(job, &probe, step)?;
+    }
+    let Step { mut rung, stems, left } = step;
+    if probe.sample_rate != recording.sample_rate {
+        rung = Rung::fit(
+            job,
+            &recording,
+            rung.window_ms,
+            rung.spacing,
+            Some((&stems, probe.sample_rate)),
+        )?;
+    }
+    job.progress(0.8)?;
+    Ok(finish::finish(job, rung, bleed, left, movement(&stems, probe.sample_rate)))
+}
+
+/// How much the channels leak into each other, or why there is nothing to separate.
+fn bleed(probe: &Recording) -> Result<Residue, &'static str> {
+    if probe.seconds() * 1000.0 < FEWEST_WINDOWS * FIRST_WINDOW_MS {
+        return Err("it is too short to learn from");
+    }
+    let channels: Stems = probe.signals.iter().map(|signal| vec![signal.clone()]).collect();
+    let bleed = residue(&channels, probe.sample_rate, FIRST_WINDOW_MS);
+    if bleed.agreement < BLEED.agreement || bleed.level_db < BLEED.level_db {
+        return Err("no channel can be heard in another");
+    }
+    (count_sources(probe) > 1)
+        .then_some(bleed)
+        .ok_or("the channels carry only one source between them")
+}
+
+/// A rung, with its stems on the probe and what a window twice as long could still remove.
+struct Step {
+    rung: Rung,
+    stems: Stems,
+    left: Residue,
+}
+
+impl Step {
+    fn new(rung: Rung, probe: &Recording) -> Self {
+        let stems = rung.projection.stems(&probe.signals);
+        Self { left: residue(&stems, probe.sample_rate, 2.0 * rung.window_ms), rung, stems }
+    }
+}
+
+fn first_step(job: &mut Job, probe: &Recording) -> Result<Step, Error> {
+    let window_ms = job.options.window_ms.unwrap_or(FIRST_WINDOW_MS);
+    let spacing = Spacing::of(probe, job.sources);
+    let mut fit = |spacing| Rung::fit(job, probe, window_ms, spacing, None);
+    let mut rung = fit(spacing.unwrap_or(Spacing::Close))?;
+    if spacing.is_none() && rung.doubted_share() > MOST_DOUBT_IF_CLOSE {
+        rung = fit(Spacing::Distant)?;
+    }
+    Ok(Step::new(rung, probe))
+}
+
+fn climb(job: &mut Job, probe: &Recording, mut step: Step) -> Result<Step, Error> {
+    let reason = loop {
+        let longer = 2.0 * step.rung.window_ms;
+        job.progress(0.1 + 0.1 * (longer / FIRST_WINDOW_MS).log2())?;
+        if longer > LONGEST_WINDOW_MS || probe.seconds() * 1000.0 < FEWEST_WINDOWS * longer {
+            break "the longest that this recording can teach";
+        }
+        if step.left.agreement < step.rung.agreement_worth_climbing() {
+            break "since a longer one would fit chance, not the room";
+        }
+        let guide = Some((&step.stems, probe.sample_rate));
+        step = Step::new(Rung::fit(job, probe, longer, step.rung.spacing, guide)?, probe);
+    };
+    let window_ms = 1000.0 * step.rung.projection.window_samples as f32 / probe.sample_rate as f32;
+    job.note(format!("The window is {window_ms:.0} ms, {reason}."));
+    Ok(step)
+}

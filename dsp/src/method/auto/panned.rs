@@ -1,0 +1,83 @@
+//! One real matrix for all bins.
+
+use crate::error::Error;
+use crate::linalg::rows::decibels;
+use crate::linalg::{LANES, Lanes, Matrices};
+use std::time::Instant;
+
+use crate::attribute::Components;
+use crate::method::{Job, Recording, Reduced, Report, Variances};
+use crate::render::Projection;
+use crate::spatial::Update;
+
+const WINDOW_MS: f32 = 128.0;
+const ITERATIONS: usize = 8;
+
+/// In a panned mix, this share of the sound has one output this far above all the others. A room
+/// never lets one matrix cancel a source so well.
+const DEEP: (f32, f32) = (0.1, 1000.0);
+
+/// The projection for the whole band, if the recording is a panned mix.
+pub fn fit(job: &mut Job, probe: &Recording) -> Result<Option<Projection>, Error> {
+    let reduced = Reduced::new(probe, WINDOW_MS, job.sources);
+    let (mut report, started) = (Report::default(), Instant::now());
+    let mut solver = reduced.solver(&mut report);
+    let mut model = Variances::Local.start(&mut solver);
+    for _ in 0..job.options.iterations.unwrap_or(ITERATIONS) {
+        solver.iterate_tied(model.as_mut(), Update::Ip2);
+        report.iterations += 1;
+        if job.observer.wants_cost() {
+            report.cost.push(solver.cost(model.as_ref()));
+        }
+        job.progress(0.1)?;
+    }
+    job.report.solve_seconds += started.elapsed().as_secs_f64();
+    let (narrow, solver) = reduced.restore(solver);
+    let outputs = |tile| solver.outputs(tile);
+    let components = Components::new(&narrow, &outputs, reduced.frames.len(), probe.sample_rate);
+    let deep = deep_share(&components);
+    if deep < DEEP.0 {
+        return Ok(None);
+    }
+    let (size, covariance) = (job.sources, solver.covariance());
+    let window = narrow.window_samples * (job.recording.sample_rate / probe.sample_rate) as usize;
+    let demixing = Matrices::from_fn(size, window / 2 + 1, |_, i, j| narrow.demixing.get(0, i, j));
+    let heard =
+        |bin, i, j| if bin < covariance.bins() { covariance.get(bin, i, j) } else { 0.0.into() };
+    let wide =
+        Projection::new(demixing, &Matrices::from_fn(size, window / 2 + 1, heard), window, size);
+    job.report = report.after(std::mem::take(&mut job.report));
+    job.report.separation_db = Some(-decibels(error_share(&components, window / 2)));
+    Ok(Some(wide))
+}
+
+/// The error against the sound, over `bins` bins. An output's quietest moment in any band shows
+/// the noise, and the most uneven one the leakage.
+fn error_share(components: &Components, bins: usize) -> f32 {
+    let (mut noise, mut leak, mut total) = (f32::MAX, 1.0f32, 0.0);
+    let per_tile = components.count() * components.stretches;
+    // The last tenth of the band may have been filtered off, and the ends are padded with silence.
+    for tile in components.powers.chunks(per_tile).take(components.bins() * 9 / 10 / LANES) {
+        for t in 1..components.stretches - 1 {
+            let powers = || tile[t..].iter().step_by(components.stretches).map(Lanes::sum);
+            let (least, all) = (powers().fold(f32::MAX, f32::min), powers().sum::<f32>());
+            (noise, leak, total) = (noise.min(least), leak.min(least / all), total + all);
+        }
+    }
+    leak + noise * (bins / LANES * components.stretches) as f32 / total
+}
+
+/// The share of the sound at which one component is far above all the others.
+fn deep_share(components: &Components) -> f32 {
+    let (mut deep, mut all) = (0.0, f64::MIN_POSITIVE);
+    for tile in components.powers.chunks(components.count() * components.stretches) {
+        for (t, lane) in (0..components.stretches * LANES).map(|i| (i / LANES, i % LANES)) {
+            let powers = tile[t..].iter().step_by(components.stretches).map(|power| power.0[lane]);
+            let (most, rest) =
+                powers.fold((0.0f32, 0.0), |(most, rest), p| (most.max(p), rest + most.min(p)));
+            all += f64::from(most.sqrt());
+            deep += f64::from(most.sqrt()) * f64::from(most > DEEP.1 * rest);
+        }
+    }
+    (deep / all) as f32
+}

@@ -1,0 +1,125 @@
+//! The audio that a method learns from.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use crate::linalg::rows::{argmax, inner};
+use crate::stft::{Spectra, Spectrogram, Stft, learned_bins};
+
+/// A longer recording is learned from this many pieces, spread over its length.
+const PIECES: usize = 12;
+const PIECE_SECONDS: usize = 10;
+const FADE_SECONDS: f32 = 0.05;
+/// Choices are made on the band that holds most of the sound, at no more than this rate.
+const PROBE_RATE: u32 = 16_000;
+
+#[derive(Clone)]
+pub struct Recording<'a> {
+    pub signals: Cow<'a, [Vec<f32>]>,
+    pub sample_rate: u32,
+}
+
+impl Recording<'_> {
+    pub fn microphones(&self) -> usize {
+        self.signals.len()
+    }
+
+    pub fn seconds(&self) -> f32 {
+        self.signals[0].len() as f32 / self.sample_rate as f32
+    }
+
+    /// The frames, a quarter of a window apart, that are not digitally silent, and their numbers.
+    pub fn spectra(&self, window_samples: usize) -> (Spectra, Vec<usize>) {
+        let (length, hop) = (self.signals[0].len(), window_samples / 4);
+        let sounds = |frame: &usize| {
+            let span = (frame.saturating_sub(2) * hop).min(length)..((frame + 2) * hop).min(length);
+            self.signals.iter().any(|signal| signal[span.clone()].iter().any(|&x| x != 0.0))
+        };
+        let mut frames: Vec<_> = (0..=length.div_ceil(hop)).filter(sounds).collect();
+        frames.resize(frames.len().max(1), 0);
+        let centres: Vec<_> = frames.iter().map(|frame| frame * hop).collect();
+        let bins = learned_bins(window_samples, self.sample_rate);
+        (Spectra::analyse(&self.signals, &Stft::new(window_samples), bins, &centres), frames)
+    }
+
+    /// The low band, at a rate that is lower by a power of two, so that a window of the same
+    /// duration has the same bins and frames.
+    pub fn probe(&self) -> Recording<'_> {
+        const WINDOW: usize = 512;
+        let factor = self.sample_rate.div_ceil(PROBE_RATE).next_power_of_two();
+        if factor == 1 {
+            return Recording { signals: Cow::Borrowed(&self.signals), ..*self };
+        }
+        let (mut wide, mut narrow) = (Stft::new(WINDOW * factor as usize), Stft::new(WINDOW));
+        let reduce = |signal: &Vec<f32>| {
+            Spectrogram::analyse(signal, &mut wide, WINDOW / 2)
+                .synthesise(&mut narrow, signal.len().div_ceil(factor as usize))
+        };
+        Recording {
+            signals: self.signals.iter().map(reduce).collect(),
+            sample_rate: self.sample_rate / factor,
+        }
+    }
+}
+
+/// The parts of a recording that are learned from: all of it, unless it is long.
+pub struct Excerpt {
+    pieces: Vec<Range<usize>>,
+    fade: usize,
+}
+
+impl Excerpt {
+    /// Each piece is where one microphone, in turn, most stands out, so that someone who speaks
+    /// little is still heard.
+    pub fn choose(signals: &[Vec<f32>], sample_rate: u32) -> Self {
+        let piece = PIECE_SECONDS * sample_rate as usize;
+        let (count, fade) =
+            (signals[0].len() / piece, (FADE_SECONDS * sample_rate as f32) as usize);
+        if count <= PIECES {
+            return Self { pieces: Vec::new(), fade };
+        }
+        const BLOCKS: usize = 50;
+        let levels = |signal: &Vec<f32>| {
+            let levels: Vec<_> =
+                signal.chunks(piece / BLOCKS).map(|x| inner(x, x).sqrt()).collect();
+            let total = levels.iter().sum::<f32>() + f32::MIN_POSITIVE;
+            levels.iter().map(|level| level / total).collect::<Vec<_>>()
+        };
+        let levels: Vec<_> = signals.iter().map(levels).collect();
+        let choose = |turn: usize| {
+            let mic = turn % signals.len();
+            let lead = |block: usize| {
+                let mean =
+                    levels.iter().map(|level| level[block]).sum::<f32>() / levels.len() as f32;
+                (levels[mic][block] - 0.9 * mean).max(0.0)
+            };
+            let first = turn * count / PIECES;
+            let leads = (first..(turn + 1) * count / PIECES)
+                .map(|i| (i * BLOCKS..(i + 1) * BLOCKS).map(lead).sum());
+            let start = (first + argmax(leads)) * piece;
+            start..start + piece
+        };
+        Self { pieces: (0..PIECES).map(choose).collect(), fade }
+    }
+
+    pub fn of_stems<'a>(&self, stems: &'a [Vec<Vec<f32>>]) -> Cow<'a, [Vec<Vec<f32>>]> {
+        let pieces = stems.iter().map(|stem| self.of(stem).into_owned());
+        if self.pieces.is_empty() { Cow::Borrowed(stems) } else { pieces.collect() }
+    }
+
+    /// The pieces of `signals`, joined by fades.
+    pub fn of<'a>(&self, signals: &'a [Vec<f32>]) -> Cow<'a, [Vec<f32>]> {
+        let faded = |signal: &Vec<f32>, piece: &Range<usize>| {
+            let gain = |i: usize| {
+                ((i - piece.start).min(piece.end - i) as f32 / self.fade as f32).min(1.0)
+            };
+            piece.clone().map(|i| gain(i) * signal[i]).collect::<Vec<_>>()
+        };
+        let join = |signal| self.pieces.iter().flat_map(|piece| faded(signal, piece)).collect();
+        if self.pieces.is_empty() {
+            Cow::Borrowed(signals)
+        } else {
+            signals.iter().map(join).collect()
+        }
+    }
+}
