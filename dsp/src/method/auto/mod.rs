@@ -20,7 +20,8 @@ use filters::Rung;
 use spacing::Spacing;
 
 const FIRST_WINDOW_MS: f32 = 256.0;
-const LONGEST_WINDOW_MS: f32 = 4096.0;
+/// A longer one outlasts any room that people record in, and has too few frames of a rare talker.
+const LONGEST_WINDOW_MS: f32 = 2048.0;
 /// A window is only used on a recording this many times as long.
 const FEWEST_WINDOWS: f32 = 8.0;
 /// There is bleed if this share of it holds on other frames, and it is this loud.
@@ -110,7 +111,7 @@ fn climb(job: &mut Job, probe: &Recording, mut step: Step) -> Result<Step, Error
         let longer = 2.0 * step.rung.window_ms;
         job.progress(0.1 + 0.1 * (longer / FIRST_WINDOW_MS).log2())?;
         if longer > LONGEST_WINDOW_MS || probe.seconds() * 1000.0 < FEWEST_WINDOWS * longer {
-            break "the longest that this recording can teach";
+            break "the longest that is of use on this recording";
         }
         if step.left.agreement < step.rung.agreement_worth_climbing() {
             break "since a longer one would fit chance, not the room";
