@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser};
+use unbraid_dsp::live::Latency;
 use unbraid_dsp::{METHODS, Method, Model, Options, Sources, Update};
 
 const EXAMPLES: &str = "\
@@ -39,6 +40,9 @@ pub struct Separate {
     /// Play the file through the plugin's engine, and take its latency out
     #[arg(long)]
     pub live: bool,
+    /// With --live: full is at most 150 ms, and low at most 10 [default: full]
+    #[arg(long, requires = "live", value_parser = one_of(LATENCIES))]
+    pub latency: Option<Latency>,
     /// Print a report as JSON
     #[arg(long)]
     pub json: bool,
@@ -61,7 +65,7 @@ pub struct Tuning {
     /// The analysis window, rounded to a power of two of samples
     #[arg(long, value_name = "MS")]
     window_ms: Option<f32>,
-    /// Run exactly this many; with --live, in each update
+    /// Run exactly this many in each fit
     #[arg(long, value_name = "N")]
     iterations: Option<usize>,
     /// NMF bases for each source [default: 8], or for all with --partition [default: 16]
@@ -90,6 +94,7 @@ impl Tuning {
     }
 }
 
+const LATENCIES: &[(&str, Latency)] = &[("low", Latency::Low), ("full", Latency::Full)];
 const MODELS: &[(&str, Model)] = &[
     ("laplace", Model::Laplace),
     ("gauss", Model::Gauss),

@@ -22,7 +22,7 @@ impl Progress {
 
 impl Observer for Progress {
     fn progress(&mut self, share: f32) -> ControlFlow<()> {
-        self.bar.set_position((share * STEPS as f32) as u64);
+        self.bar.set_position(self.bar.position().max((share * STEPS as f32) as u64));
         ControlFlow::Continue(())
     }
 

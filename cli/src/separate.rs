@@ -26,7 +26,7 @@ pub fn run(arguments: &Separate) -> Result<()> {
 
     let mut progress = Progress::new(arguments.json)?;
     let Separation { stems, report } = if arguments.live {
-        live::separate(&mix, &options, &mut progress)?
+        live::separate(&mix, &options, arguments.latency.unwrap_or_default(), &mut progress)?
     } else {
         unbraid_dsp::separate(&mix, &options, &mut progress)?
     };

@@ -9,6 +9,10 @@ pub enum Error {
     UnevenChannels,
     #[error("the method {method} has no {option} to set")]
     UnusedOption { method: &'static str, option: &'static str },
+    #[error("live, the number of sources must be 2")]
+    LiveSources,
+    #[error("the saved model's {0} is damaged")]
+    DamagedModel(&'static str),
     #[error("cancelled")]
     Cancelled,
     #[error("could not start the learner thread: {0}")]

@@ -6,7 +6,7 @@ use rand_pcg::Pcg32;
 use realfft::num_complex::Complex32;
 
 use crate::linalg::{ComplexLanes, LANES, Lanes, MAX_CHANNELS, Matrices};
-use crate::method::{Solver, Threads};
+use crate::method::Solver;
 use crate::source::{Broadband, Contrast, Local, Shape, SourceModel};
 use crate::spatial::Update;
 use crate::stft::{Spectra, Weights};
@@ -29,21 +29,21 @@ impl Problem {
         let mut random =
             move || Complex32::new(rng.random_range(-1.0..1.0), rng.random_range(-1.0..1.0));
         let mut spectra = Spectra::with_capacity(channels, BINS, FRAMES);
-        for frame in 0..FRAMES {
+        for _ in 0..FRAMES {
             let mut tiles = Vec::new();
             for _ in 0..channels {
                 let level = 0.1 + random().norm_sqr();
                 let bins: Vec<_> = (0..BINS).map(|_| level * random()).collect();
                 tiles.extend(bins.chunks(LANES).map(ComplexLanes::gather));
             }
-            spectra.put(frame, &tiles);
+            spectra.push(&tiles);
         }
         let entry = |_, row, column| 0.2 * random() + f32::from(row == column);
         Self { spectra, demixing: Matrices::from_fn(channels, BINS, entry) }
     }
 
     pub fn solver(&self) -> Solver<'_> {
-        Solver::new(&self.spectra, self.demixing.clone(), Threads::Caller)
+        Solver::new(&self.spectra, self.demixing.clone())
     }
 
     /// Channels x frames.

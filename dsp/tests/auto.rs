@@ -1,6 +1,5 @@
 //! What `auto` finds out by itself, and what it leaves alone.
 
-#[allow(dead_code, reason = "each test binary uses a part of this module")]
 mod common;
 
 use common::*;

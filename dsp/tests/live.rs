@@ -1,42 +1,27 @@
 //! What the live engine promises, with every method.
 
-#[allow(dead_code, reason = "each test binary uses a part of this module")]
 mod common;
 
+use common::live::*;
 use common::*;
-use unbraid_dsp::live::{self, Engine, Listen, Pace, Settings};
+use unbraid_dsp::live::{self, Latency, Listen, Output, Pace, Settings, Strip};
 use unbraid_dsp::{METHODS, Options};
-use unbraid_synth::{Channels, Scene, difference_db};
+use unbraid_synth::{Channels, Scene, difference_db, peak};
 
-/// The output, latency and all, in blocks whose sizes cycle through `blocks`.
-fn play(engine: &mut Engine, input: &Channels, settings: &Settings, blocks: &[usize]) -> Channels {
-    let [mut left, mut right] = [input[0].clone(), input[1].clone()];
-    let (mut start, mut blocks) = (0, blocks.iter().cycle());
-    while start < left.len() {
-        let end = left.len().min(start + blocks.next().unwrap());
-        engine.process(
-            &mut [&mut left[start..end], &mut right[start..end]],
-            settings,
-            Pace::Offline,
-        );
-        start = end;
-    }
-    vec![left, right]
-}
-
-fn listening(listen: Listen) -> Settings {
-    Settings { listen, ..Settings::default() }
+fn stems(mix: &Channels, options: &Options, latency: Latency) -> Vec<unbraid_dsp::Audio> {
+    live::separate(&audio(mix), options, latency, &mut ()).unwrap().stems
 }
 
 #[test]
 fn every_method_separates_two_talkers_in_order() {
     let scene = Scene::talkers(2, RATE, 25.0, 1);
     for &method in METHODS {
-        let stems =
-            live::separate(&audio(&scene.mix()), &with_method(method), &mut ()).unwrap().stems;
-        assert_safe(&scene.mix(), &stems, method.name);
-        let gain = worst_gain_db(&scene, &stems, 12.0);
-        assert!(gain > 9.0, "{}: {gain} dB", method.name);
+        for latency in LATENCIES {
+            let stems = stems(&scene.mix(), &with_method(method), latency);
+            assert_safe(&scene.mix(), &stems, method.name);
+            let gain = worst_gain_db(&scene, &stems, 12.0);
+            assert!(gain > 9.0, "{}, {latency:?}: {gain} dB", method.name);
+        }
     }
 }
 
@@ -46,14 +31,14 @@ fn bad_input_gives_safe_stems_and_learning_goes_on() {
     for (case, input) in bad_inputs() {
         for &method in METHODS {
             let (case, options) = (format!("{case}, {}", method.name), with_method(method));
-            assert_safe(
-                &input,
-                &live::separate(&audio(&input), &options, &mut ()).unwrap().stems,
-                &case,
-            );
-            let both = input.iter().zip(scene.mix()).map(|(bad, good)| [&bad[..], &good].concat());
-            let mut stems =
-                live::separate(&audio(&both.collect()), &options, &mut ()).unwrap().stems;
+            assert_safe(&input, &stems(&input, &options, Latency::Low), &case);
+            let both: Channels = input
+                .iter()
+                .zip(scene.mix())
+                .map(|(bad, good)| [&bad[..], &good].concat())
+                .collect();
+            let mut stems = stems(&both, &options, Latency::Full);
+            assert_safe(&both, &stems, &case);
             stems
                 .iter_mut()
                 .flat_map(|stem| &mut stem.channels)
@@ -67,17 +52,19 @@ fn bad_input_gives_safe_stems_and_learning_goes_on() {
 #[test]
 fn impulse_arrives_at_reported_latency() {
     for rate in [16_000, 22_050, 44_100, 48_000, 88_200, 96_000, 176_400, 192_000] {
-        for listen in [Listen::All, Listen::DeBleed, Listen::Source(0)] {
-            let mut engine = Engine::new(rate).unwrap();
-            let latency = engine.latency_samples();
-            assert!(latency as f32 <= 0.15 * rate as f32);
-            let [input, expected] = [100, 100 + latency].map(|at| {
-                let mut channels = vec![vec![0.0; rate as usize / 4]; 2];
-                channels[0][at] = 1.0;
-                channels
-            });
-            let output = play(&mut engine, &input, &listening(listen), &[333]);
-            assert!(difference_db(&expected, &output) < -100.0, "{rate} Hz, {listen:?}");
+        for (latency, most_ms) in [(Latency::Full, 150), (Latency::Low, 10)] {
+            let mut player = Player::new(rate, latency);
+            assert!(player.engine.latency_samples(latency) * 1000 <= most_ms * rate as usize);
+            // On a trace of hum, since digital silence would bypass the filters.
+            let mut input = vec![vec![1e-9; rate as usize / 4]; 2];
+            input[0][2000] = 1.0;
+            for listen in [Listen::All, Listen::DeBleed, Listen::Source(0)] {
+                player.settings.listen = listen;
+                assert!(
+                    difference_db(&input, &player.bounce(&input)) < -100.0,
+                    "{rate} Hz, {listen:?}"
+                );
+            }
         }
     }
 }
@@ -86,10 +73,16 @@ fn impulse_arrives_at_reported_latency() {
 fn block_size_does_not_change_output() {
     let mix = Scene::talkers(2, RATE, 8.0, 2).mix();
     for &method in METHODS {
-        let settings = Settings { options: with_method(method), ..listening(Listen::Source(1)) };
-        let render =
-            |blocks: &[usize]| play(&mut Engine::new(RATE).unwrap(), &mix, &settings, blocks);
+        let render = |blocks: &[usize]| {
+            let mut player = Player { blocks: blocks.to_vec(), ..Player::new(RATE, Latency::Full) };
+            player.settings.options.method = method;
+            player.play(&mix)
+        };
         let first = render(&[512]);
+        assert!(
+            peak(&first[1..].to_vec()) > 0.01,
+            "only learned filters put source 1 on channel 2"
+        );
         assert!(
             [&[1][..], &[30_000], &[0, 7, 8192, 63]].iter().all(|blocks| render(blocks) == first)
         );
@@ -97,33 +90,93 @@ fn block_size_does_not_change_output() {
 }
 
 #[test]
-fn reset_keeps_what_was_learned_and_drops_the_audio_in_flight() {
-    let (scene, settings) = (Scene::talkers(2, RATE, 20.0, 1), listening(Listen::Source(0)));
-    let mut engine = Engine::new(RATE).unwrap();
-    play(&mut engine, &scene.mix(), &settings, &[500]);
-    engine.reset();
-    let silence = vec![vec![0.0; 9000]; 2];
-    assert!(play(&mut engine, &silence, &settings, &[500]) == silence);
-
-    let mut start = Scene { images: scene.images.clone(), ..scene };
-    start.images.iter_mut().flatten().for_each(|x| x.truncate(4 * RATE as usize));
-    let latency = engine.latency_samples();
-    let input = scene.mix().iter().map(|x| x[..4 * RATE as usize + latency].to_vec()).collect();
-    let stem = play(&mut engine, &input, &settings, &[500])
-        .iter()
-        .map(|x| x[latency..].to_vec())
-        .collect();
-    assert!(start.gain_db(0, &stem, 0.0) > 9.0);
+fn loading_a_model_makes_a_used_instance_like_a_new_one() {
+    let scene = Scene::talkers(2, RATE, 30.0, 2);
+    let mut used = Player::taught(&excerpt(&scene, 0.0, 7.3), Latency::Full);
+    let (mut new, model) = (used.reopened(RATE), used.control.model().unwrap());
+    used.play(&Scene::talkers(2, RATE, 6.1, 3).mix());
+    used.control.restore(model.as_ref().clone()).unwrap();
+    assert!(used.bounce(&scene.mix()) == new.bounce(&scene.mix()));
+    assert!(new.control.model().unwrap() != model, "it went on learning");
 }
 
 #[test]
-fn every_window_runs_and_may_change_while_playing() {
-    let mix = Scene::talkers(2, RATE, 6.0, 2).mix();
-    let mut engine = Engine::new(RATE).unwrap();
-    for window_ms in [64.0, 2048.0, 4.0, 8192.0, 512.0] {
-        let options = Options { window_ms: Some(window_ms), ..Options::default() };
-        let output =
-            play(&mut engine, &mix, &Settings { options, ..listening(Listen::DeBleed) }, &[256]);
-        assert!((0.1..2.0).contains(&unbraid_synth::peak(&output)), "{window_ms} ms");
+fn with_hold_playback_equals_a_bounce_and_nothing_is_learned() {
+    let scene = Scene::talkers(2, RATE, 20.0, 2);
+    for latency in LATENCIES {
+        let mut player = Player::taught(&excerpt(&scene, 0.0, 8.0), latency);
+        player.settings.hold = true;
+        let (model, bounce) = (player.control.model(), player.bounce(&scene.mix()));
+        (player.pace, player.blocks) = (Pace::RealTime, vec![64]);
+        assert!(player.bounce(&scene.mix()) == bounce);
+        assert!(player.reopened(RATE).bounce(&scene.mix()) == bounce);
+        assert!(player.control.model() == model);
     }
+}
+
+#[test]
+fn reset_keeps_what_was_learned_and_drops_the_audio_in_flight() {
+    let scene = Scene::talkers(2, RATE, 20.0, 1);
+    let mut player = Player::taught(&scene, Latency::Full);
+    player.engine.reset();
+    assert_eq!(peak(&player.play(&vec![vec![0.0; 9000]; 2])), 0.0);
+    assert!(player.gain_db(&excerpt(&scene, 0.0, 4.0)) > 15.0);
+}
+
+#[test]
+fn changing_the_options_refits_what_was_heard() {
+    let scene = Scene::talkers(2, RATE, 20.0, 2);
+    let mut player = Player::taught(&scene, Latency::Full);
+    let ilrma = with_method(unbraid_dsp::Method::ILRMA);
+    for options in [
+        Options { iterations: Some(12), ..Options::default() },
+        Options { bases: Some(4), ..ilrma },
+        Options { window_ms: Some(8192.0), ..Options::default() },
+    ] {
+        let before = player.control.model();
+        player.settings.options = options;
+        assert!(player.gain_db(&excerpt(&scene, 0.0, 5.0)) > 9.0, "{options:?}");
+        assert!(player.control.model() != before, "{options:?}");
+    }
+}
+
+#[test]
+fn no_change_of_setting_or_model_clicks() {
+    let mut player = Player::taught(&Scene::talkers(2, RATE, 12.0, 1), Latency::Full);
+    let (model, base) =
+        (player.control.model().unwrap(), Settings { hold: true, ..Settings::default() });
+    let strip = base.strips[0];
+    let wave = |phase: f32| {
+        (0..8000)
+            .map(|i| 0.5 * (std::f32::consts::TAU * (i % 160) as f32 / 160.0 + phase).sin())
+            .collect()
+    };
+    let tone = vec![wave(0.0), wave(1.0)];
+    player.settings = base;
+    player.engine.reset();
+    let mut output = player.play(&tone).remove(0).split_off(7000);
+    for (turn, settings) in [
+        Settings { listen: Listen::Source(1), ..base },
+        Settings { listen: Listen::Source(1), latency: Latency::Low, ..base },
+        Settings { listen: Listen::DeBleed, amount: 0.5, ..base },
+        Settings { strips: [Strip { mute: true, ..strip }, Strip { gain: 2.0, ..strip }], ..base },
+        Settings { output: Output::Centred, ..base },
+        Settings { bypass: true, ..base },
+        Settings { listen: Listen::Source(1), ..base },
+    ]
+    .repeat(3)
+    .into_iter()
+    .enumerate()
+    {
+        match turn % 4 {
+            1 => player.control.relearn(),
+            2 => player.control.restore(model.as_ref().clone()).unwrap(),
+            _ => {}
+        }
+        player.settings = settings;
+        output.extend(&player.play(&tone)[0]);
+    }
+    // The tone itself bends by 0.0008 from one step to the next.
+    let bend = output.windows(3).map(|x| (x[0] - 2.0 * x[1] + x[2]).abs()).fold(0.0, f32::max);
+    assert!(bend < 0.01, "{bend}");
 }

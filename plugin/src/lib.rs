@@ -3,6 +3,7 @@
 mod editor;
 mod meters;
 mod params;
+mod state;
 mod vst3;
 
 use std::sync::Arc;
@@ -47,6 +48,10 @@ impl Plugin for Unbraid {
         editor::create(self.params.clone(), self.meters.clone())
     }
 
+    fn filter_state(state: &mut PluginState) {
+        state::make_readable(state);
+    }
+
     fn activate(
         &mut self,
         _: &AudioIOLayout,
@@ -56,10 +61,13 @@ impl Plugin for Unbraid {
         self.offline = config.process_mode == ProcessMode::Offline;
         let rate = config.sample_rate.round() as u32;
         if self.engine.as_ref().is_none_or(|engine| engine.sample_rate() != rate) {
-            self.engine = Engine::new(rate).inspect_err(|error| nice_error!("{error}")).ok();
+            self.engine = None;
+            self.engine = Engine::new(rate, &self.params.learned.control)
+                .inspect_err(|error| nice_error!("{error}"))
+                .ok();
         }
         let Some(engine) = &self.engine else { return false };
-        context.set_latency_samples(engine.latency_samples() as u32);
+        context.set_latency_samples(engine.latency_samples(self.params.settings().latency) as u32);
         true
     }
 
@@ -76,9 +84,10 @@ impl Plugin for Unbraid {
         let (Some(engine), [left, right]) = (&mut self.engine, buffer.as_slice()) else {
             return ProcessStatus::Normal;
         };
-        context.set_latency_samples(engine.latency_samples() as u32);
+        let settings = self.params.settings();
+        context.set_latency_samples(engine.latency_samples(settings.latency) as u32);
         let pace = if self.offline { Pace::Offline } else { Pace::RealTime };
-        engine.process(&mut [left, right], &self.params.settings(), pace);
+        engine.process(&mut [left, right], &settings, pace);
         self.meters.raise(engine.take_peaks());
         ProcessStatus::Tail(engine.tail_samples() as u32)
     }

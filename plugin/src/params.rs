@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use nice_plug::prelude::*;
-use unbraid_dsp::live::{Listen, Settings};
+use unbraid_dsp::live::{CHANNELS, Latency, Listen, Output, Settings, Strip};
 use unbraid_dsp::{Method, Options};
+
+use crate::state::Learned;
 
 #[derive(Clone, Copy, Debug, PartialEq, Enum)]
 pub enum Source {
@@ -35,6 +37,53 @@ pub enum MethodChoice {
     Ilrma,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Enum)]
+pub enum OutputChoice {
+    #[id = "as-recorded"]
+    #[name = "As recorded"]
+    AsRecorded,
+    #[id = "centred"]
+    Centred,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Enum)]
+pub enum LatencyChoice {
+    #[id = "full"]
+    Full,
+    #[id = "low"]
+    Low,
+}
+
+#[derive(Params)]
+pub struct StripParams {
+    #[id = "gain"]
+    pub gain: FloatParam,
+    #[id = "mute"]
+    pub mute: BoolParam,
+    #[id = "solo"]
+    pub solo: BoolParam,
+}
+
+impl StripParams {
+    fn new(index: usize) -> Self {
+        let name = |control| format!("{control} {}", index + 1);
+        let range = FloatRange::Linear { min: -36.0, max: 12.0 };
+        Self {
+            gain: FloatParam::new(name("Gain"), 0.0, range).with_step_size(0.1).with_unit(" dB"),
+            mute: BoolParam::new(name("Mute"), false),
+            solo: BoolParam::new(name("Solo"), false),
+        }
+    }
+
+    fn strip(&self) -> Strip {
+        Strip {
+            gain: util::db_to_gain(self.gain.value()),
+            mute: self.mute.value(),
+            solo: self.solo.value(),
+        }
+    }
+}
+
 #[derive(Params)]
 pub struct UnbraidParams {
     #[id = "source"]
@@ -48,13 +97,29 @@ pub struct UnbraidParams {
     /// Counts doublings, since windows are powers of two.
     #[id = "window"]
     pub window: IntParam,
+    /// Counts fives of seconds.
+    #[id = "memory"]
+    pub memory: IntParam,
+    #[id = "amount"]
+    pub amount: FloatParam,
+    #[nested(array)]
+    pub strips: [StripParams; CHANNELS],
+    #[id = "output"]
+    pub output: EnumParam<OutputChoice>,
+    #[id = "latency"]
+    pub latency: EnumParam<LatencyChoice>,
+    #[id = "hold"]
+    pub hold: BoolParam,
     #[id = "bypass"]
     pub bypass: BoolParam,
+    #[persist = "model"]
+    pub learned: Learned,
 }
 
 /// The value of a number that is left to the method.
 const AUTO: i32 = 0;
 const SHORTEST_WINDOW_MS: f32 = 64.0;
+const MEMORY_STEP_SECONDS: f32 = 5.0;
 
 fn window_ms(step: i32) -> f32 {
     SHORTEST_WINDOW_MS * 2f32.powi(step - 1)
@@ -70,7 +135,7 @@ fn auto_or_number(
     let parse = move |text: &str| match text.trim().to_lowercase().as_str() {
         "auto" => Some(AUTO),
         number => {
-            let number = number.trim_end_matches("ms").trim().parse().ok()?;
+            let number = number.trim_end_matches(['m', 's']).trim().parse().ok()?;
             Some((step_of(number).round() as i32).clamp(1, most))
         }
     };
@@ -95,7 +160,21 @@ impl Default for UnbraidParams {
                 |step| format!("{} ms", window_ms(step)),
                 |ms| (ms / SHORTEST_WINDOW_MS).log2() + 1.0,
             ),
+            memory: auto_or_number(
+                "Memory",
+                12,
+                |step| format!("{} s", step as f32 * MEMORY_STEP_SECONDS),
+                |seconds| seconds / MEMORY_STEP_SECONDS,
+            ),
+            amount: FloatParam::new("Amount", 100.0, FloatRange::Linear { min: 0.0, max: 100.0 })
+                .with_step_size(1.0)
+                .with_unit(" %"),
+            strips: std::array::from_fn(StripParams::new),
+            output: EnumParam::new("Output", OutputChoice::AsRecorded),
+            latency: EnumParam::new("Latency", LatencyChoice::Full).non_automatable(),
+            hold: BoolParam::new("Hold", false),
             bypass: BoolParam::new("Bypass", false).make_bypass(),
+            learned: Learned::default(),
         }
     }
 }
@@ -112,7 +191,6 @@ impl UnbraidParams {
     pub fn settings(&self) -> Settings {
         let chosen = |param: &IntParam| Some(param.value()).filter(|&value| value != AUTO);
         let listen = match self.source.value() {
-            _ if self.bypass.value() => Listen::All,
             Source::Auto | Source::All => Listen::All,
             Source::DeBleed => Listen::DeBleed,
             Source::First => Listen::Source(0),
@@ -125,6 +203,23 @@ impl UnbraidParams {
             bases: chosen(&self.bases).map(|n| n as usize),
             ..Options::default()
         };
-        Settings { listen, options }
+        let memory_seconds = chosen(&self.memory).map(|step| step as f32 * MEMORY_STEP_SECONDS);
+        Settings {
+            listen,
+            amount: self.amount.value() / 100.0,
+            strips: self.strips.each_ref().map(StripParams::strip),
+            output: match self.output.value() {
+                OutputChoice::AsRecorded => Output::AsRecorded,
+                OutputChoice::Centred => Output::Centred,
+            },
+            bypass: self.bypass.value(),
+            latency: match self.latency.value() {
+                LatencyChoice::Full => Latency::Full,
+                LatencyChoice::Low => Latency::Low,
+            },
+            hold: self.hold.value(),
+            memory_seconds: memory_seconds.unwrap_or(Settings::default().memory_seconds),
+            options,
+        }
     }
 }

@@ -45,3 +45,12 @@ def test_defaults_return_the_input_at_the_reported_latency(images):
     plugin, mix = load(), images.sum(0)
     assert np.array_equal(plugin(mix, RATE), mix)
     assert 0 < plugin.reported_latency_samples <= 0.15 * RATE
+
+
+@pytest.mark.parametrize("latency", ["Full", "Low"])
+def test_a_saved_model_separates_from_the_first_sample(images, latency):
+    teacher, reopened = load(source="2", latency=latency), load()
+    teacher(images.sum(0), RATE)
+    reopened.raw_state = teacher.raw_state
+    start = images[..., : 2 * RATE]
+    assert difference_db(start[1], reopened(start.sum(0), RATE)) < -20

@@ -1,11 +1,15 @@
 //! A whole recording at once.
 
+use super::finish::finish;
 use crate::audio::{Audio, repaired};
 use crate::error::{Error, check_range};
 use crate::linalg::without_denormals;
-use crate::method::{Excerpt, Job, Observer, Options, Recording, Report, Sources, count_sources};
+use crate::method::{
+    Excerpt, Job, Learned, Observer, Options, Recording, Report, Sources, at_full_scale,
+    count_sources,
+};
 use crate::refine::Stems;
-use crate::render::Guard;
+use crate::render::{Guard, Projection};
 
 pub struct Separation {
     /// Each source as every microphone hears it. They sum to the input.
@@ -25,15 +29,21 @@ pub fn separate(
     options.check()?;
     without_denormals(|| {
         let sample_rate = mix.sample_rate;
-        let (signals, gains) = at_full_scale(&mix.channels);
+        let repair = |channel: &Vec<f32>| channel.iter().copied().map(repaired).collect();
+        let (signals, gains) = at_full_scale(mix.channels.iter().map(repair).collect());
         let excerpt = Excerpt::choose(&signals, sample_rate);
         let recording = Recording { signals: excerpt.of(&signals), sample_rate };
-        let (report, signals, excerpt) = (Report::default(), &signals, &excerpt);
-        let mut job = Job { signals, excerpt, recording, sources: 0, options, observer, report };
+        let mut job = Job { recording, sources: 0, options, observer, report: Report::default() };
         job.sources = sources(&mut job)?;
-        let mut stems = match job.sources {
-            1 => vec![signals.clone()],
-            _ => (options.method.separate)(&mut job)?,
+        let learned = if job.sources > 1 { (options.method.learn)(&mut job)? } else { None };
+        let mut stems = match learned {
+            None => Projection::untouched(signals.len(), job.sources).stems(&signals),
+            Some(Learned { mut projection, clues }) => {
+                projection.put_in_order(sample_rate);
+                let mut stems = projection.stems(&signals);
+                clues.inspect(|clues| finish(&mut stems, clues, &excerpt, &mut job));
+                stems
+            }
         };
         restore_scale(&mut stems, &gains, mix);
         let stems = stems.into_iter().map(|channels| Audio { sample_rate, channels }).collect();
@@ -55,23 +65,6 @@ fn sources(job: &mut Job) -> Result<usize, Error> {
             Ok(count)
         }
     }
-}
-
-/// Every channel at about the same level, so that no later step depends on a microphone's gain,
-/// and the gains that did it.
-fn at_full_scale(channels: &[Vec<f32>]) -> (Vec<Vec<f32>>, Vec<f32>) {
-    /// A channel further under the loudest is dead, and its noise is not worth raising.
-    const DEAD: f64 = 1e-6;
-    let mut signals: Vec<Vec<f32>> =
-        channels.iter().map(|x| x.iter().copied().map(repaired).collect()).collect();
-    let power =
-        |x: &Vec<f32>| x.iter().map(|&x| f64::from(x).powi(2)).sum::<f64>() / x.len().max(1) as f64;
-    let powers: Vec<f64> = signals.iter().map(power).collect();
-    let floor = powers.iter().fold(1e-40, |most, &power| power.max(most)) * DEAD;
-    let gains: Vec<f32> =
-        powers.iter().map(|power| power.max(floor).sqrt().recip() as f32).collect();
-    signals.iter_mut().zip(&gains).for_each(|(x, gain)| x.iter_mut().for_each(|x| *x *= gain));
-    (signals, gains)
 }
 
 /// Undoes the gains, guards the stems, and makes the last exactly what the others leave.

@@ -4,11 +4,11 @@ use std::time::Instant;
 
 use nalgebra::DMatrix;
 
-use super::{Job, Recording, Report, Solver, Threads, run_stages};
+use super::{Job, Learned, Recording, Report, Solver, Stage, Variances, run_stages};
 use crate::error::Error;
 use crate::linalg::Matrices;
-use crate::refine::Stems;
 use crate::render::Projection;
+use crate::spatial::Update;
 use crate::stft::{Spectra, window_samples};
 
 /// A recording's spectra, with as many channels as there are sources.
@@ -38,7 +38,7 @@ impl Reduced {
         let spectra = self.principal.as_ref().map_or(&self.full, |(_, reduced)| reduced);
         let (started, identity) =
             (Instant::now(), Matrices::identity(spectra.channels(), spectra.bins()));
-        let solver = Solver::new(spectra, identity, Threads::Rayon);
+        let solver = Solver::new(spectra, identity);
         (report.window_samples, report.bins, report.frames) =
             (self.window_samples, spectra.bins(), spectra.frames());
         report.solve_seconds += started.elapsed().as_secs_f64();
@@ -58,11 +58,7 @@ impl Reduced {
                         .sum(),
                     false => axes.get(bin, row, column),
                 };
-                Solver::new(
-                    &self.full,
-                    Matrices::from_fn(axes.size(), axes.bins(), entry),
-                    Threads::Rayon,
-                )
+                Solver::new(&self.full, Matrices::from_fn(axes.size(), axes.bins(), entry))
             }
         };
         (
@@ -80,8 +76,7 @@ impl Reduced {
 /// Each bin's principal axes, strongest first, after the microphones' gains are evened out.
 fn principal_axes(spectra: &Spectra) -> Matrices {
     let (size, bins) = (spectra.channels(), spectra.bins());
-    let covariance =
-        Solver::new(spectra, Matrices::identity(size, bins), Threads::Rayon).covariance();
+    let covariance = Solver::new(spectra, Matrices::identity(size, bins)).covariance();
     let gain = |m| (0..bins).map(|bin| covariance.get(bin, m, m).re).sum::<f32>().sqrt().recip();
     let gains: Vec<f32> = (0..size).map(gain).collect();
     let mut axes = Matrices::identity(size, bins);
@@ -102,13 +97,20 @@ fn principal_axes(spectra: &Spectra) -> Matrices {
     axes
 }
 
-/// Runs a method's stages, as published: component n is source n.
-pub fn as_published(job: &mut Job) -> Result<Stems, Error> {
-    let (options, method) = (job.options, job.options.method);
-    let reduced =
-        Reduced::new(&job.recording, options.window_ms.unwrap_or(method.window_ms), job.sources);
+/// Runs one source model, as published: component n is source n.
+pub fn as_published(job: &mut Job, variances: Variances) -> Result<Option<Learned>, Error> {
+    const WINDOW_MS: f32 = 512.0;
+    const ITERATIONS: usize = 50;
+    let options = job.options;
+    let reduced = Reduced::new(&job.recording, options.window_ms.unwrap_or(WINDOW_MS), job.sources);
     let mut solver = reduced.solver(&mut job.report);
-    let stages = (method.stages)(options, options.iterations.unwrap_or(method.iterations));
-    run_stages(&mut solver, &stages, job.observer, &mut job.report)?;
-    Ok(job.render(reduced.restore(solver).0))
+    let (update, iterations) =
+        (options.update.unwrap_or(Update::Ip), options.iterations.unwrap_or(ITERATIONS));
+    run_stages(
+        &mut solver,
+        &[Stage { variances, update, iterations }],
+        job.observer,
+        &mut job.report,
+    )?;
+    Ok(Some(reduced.restore(solver).0.into()))
 }

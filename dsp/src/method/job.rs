@@ -1,14 +1,9 @@
-use super::{Excerpt, Observer, Options, Recording, Report};
+use super::{Observer, Options, Recording, Report};
 use crate::error::Error;
-use crate::refine::Stems;
-use crate::render::Projection;
 
-/// What a method is given to separate a file.
+/// What a method is given to learn from.
 pub struct Job<'a> {
-    /// The whole recording, each channel at a mean power of one.
-    pub signals: &'a [Vec<f32>],
-    pub excerpt: &'a Excerpt,
-    /// The excerpt of the signals.
+    /// Each channel at a mean power of about one.
     pub recording: Recording<'a>,
     pub sources: usize,
     pub options: &'a Options,
@@ -17,12 +12,6 @@ pub struct Job<'a> {
 }
 
 impl Job<'_> {
-    /// The whole recording's stems, in order.
-    pub fn render(&self, mut projection: Projection) -> Stems {
-        projection.put_in_order(self.recording.sample_rate);
-        projection.stems(self.signals)
-    }
-
     pub fn note(&mut self, note: impl Into<String>) {
         self.report.notes.push(note.into());
     }

@@ -65,7 +65,7 @@ impl Recording<'_> {
 /// The parts of a recording that are learned from: all of it, unless it is long.
 pub struct Excerpt {
     pieces: Vec<Range<usize>>,
-    fade: usize,
+    sample_rate: u32,
 }
 
 impl Excerpt {
@@ -73,10 +73,9 @@ impl Excerpt {
     /// little is still heard.
     pub fn choose(signals: &[Vec<f32>], sample_rate: u32) -> Self {
         let piece = PIECE_SECONDS * sample_rate as usize;
-        let (count, fade) =
-            (signals[0].len() / piece, (FADE_SECONDS * sample_rate as f32) as usize);
+        let count = signals[0].len() / piece;
         if count <= PIECES {
-            return Self { pieces: Vec::new(), fade };
+            return Self { pieces: Vec::new(), sample_rate };
         }
         const BLOCKS: usize = 50;
         let levels = |signal: &Vec<f32>| {
@@ -99,7 +98,7 @@ impl Excerpt {
             let start = (first + argmax(leads)) * piece;
             start..start + piece
         };
-        Self { pieces: (0..PIECES).map(choose).collect(), fade }
+        Self { pieces: (0..PIECES).map(choose).collect(), sample_rate }
     }
 
     pub fn of_stems<'a>(&self, stems: &'a [Vec<Vec<f32>>]) -> Cow<'a, [Vec<Vec<f32>>]> {
@@ -110,10 +109,9 @@ impl Excerpt {
     /// The pieces of `signals`, joined by fades.
     pub fn of<'a>(&self, signals: &'a [Vec<f32>]) -> Cow<'a, [Vec<f32>]> {
         let faded = |signal: &Vec<f32>, piece: &Range<usize>| {
-            let gain = |i: usize| {
-                ((i - piece.start).min(piece.end - i) as f32 / self.fade as f32).min(1.0)
-            };
-            piece.clone().map(|i| gain(i) * signal[i]).collect::<Vec<_>>()
+            let mut piece = signal[piece.clone()].to_vec();
+            fade_ends(&mut piece, self.sample_rate);
+            piece
         };
         let join = |signal| self.pieces.iter().flat_map(|piece| faded(signal, piece)).collect();
         if self.pieces.is_empty() {
@@ -121,5 +119,29 @@ impl Excerpt {
         } else {
             signals.iter().map(join).collect()
         }
+    }
+}
+
+/// Every channel at about the same level, so that no later step depends on a microphone's gain,
+/// and the gains that did it.
+pub fn at_full_scale(mut signals: Vec<Vec<f32>>) -> (Vec<Vec<f32>>, Vec<f32>) {
+    /// A channel further under the loudest is dead, and its noise is not worth raising.
+    const DEAD: f64 = 1e-6;
+    let power =
+        |x: &Vec<f32>| x.iter().map(|&x| f64::from(x).powi(2)).sum::<f64>() / x.len().max(1) as f64;
+    let powers: Vec<f64> = signals.iter().map(power).collect();
+    let floor = powers.iter().fold(1e-40, |most, &power| power.max(most)) * DEAD;
+    let gains: Vec<f32> =
+        powers.iter().map(|power| power.max(floor).sqrt().recip() as f32).collect();
+    signals.iter_mut().zip(&gains).for_each(|(x, gain)| x.iter_mut().for_each(|x| *x *= gain));
+    (signals, gains)
+}
+
+/// Fades a piece of a signal in and out, so that it can be joined to another.
+pub fn fade_ends(piece: &mut [f32], sample_rate: u32) {
+    let (length, fade) = (piece.len(), (FADE_SECONDS * sample_rate as f32) as usize);
+    for i in 0..fade.min(length / 2) {
+        piece[i] *= i as f32 / fade as f32;
+        piece[length - 1 - i] *= i as f32 / fade as f32;
     }
 }

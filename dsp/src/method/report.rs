@@ -27,7 +27,7 @@ impl Report {
 
 /// Follows a separation as it runs. `()` does not.
 pub trait Observer {
-    /// Called between steps with the share that is done. `Break` cancels the separation.
+    /// Called between steps with a share that is done, at least. `Break` cancels the separation.
     fn progress(&mut self, _share: f32) -> ControlFlow<()> {
         ControlFlow::Continue(())
     }
@@ -40,10 +40,14 @@ pub trait Observer {
 
 impl Observer for () {}
 
-/// For a step whose own progress says nothing of the whole.
+/// For a step whose own progress says nothing of the whole. It can still be cancelled.
 pub struct Muted<'a>(pub &'a mut dyn Observer);
 
 impl Observer for Muted<'_> {
+    fn progress(&mut self, _: f32) -> ControlFlow<()> {
+        self.0.progress(0.0)
+    }
+
     fn wants_cost(&self) -> bool {
         self.0.wants_cost()
     }

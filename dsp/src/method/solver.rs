@@ -9,26 +9,17 @@ use crate::source::{Band, Shape, SourceModel};
 use crate::spatial::Update;
 use crate::stft::{Outputs, Spectra, TileSpectra, Weights};
 
-/// Where the work runs. The result is the same, bit for bit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Threads {
-    /// A plugin must not start a pool in its host.
-    Caller,
-    Rayon,
-}
-
 pub struct Solver<'a> {
     spectra: &'a Spectra,
     /// Tiles x channels.
     noise: Vec<Lanes>,
-    threads: Threads,
     pub demixing: Matrices,
 }
 
 impl<'a> Solver<'a> {
     /// Starts from `demixing`. The spectra must have a frame.
-    pub fn new(spectra: &'a Spectra, demixing: Matrices, threads: Threads) -> Self {
-        Self { spectra, noise: spectra.noise(), threads, demixing }
+    pub fn new(spectra: &'a Spectra, demixing: Matrices) -> Self {
+        Self { spectra, noise: spectra.noise(), demixing }
     }
 
     pub fn shape(&self) -> Shape {
@@ -135,10 +126,7 @@ impl<'a> Solver<'a> {
         };
         let matrices = self.demixing.entries_mut().chunks_mut(shape.tiles_per_band() * entries);
         let jobs: Vec<Job> = model.bands().into_iter().zip(shape.bands()).zip(matrices).collect();
-        match self.threads {
-            Threads::Caller => jobs.into_iter().for_each(run),
-            Threads::Rayon => jobs.into_par_iter().for_each(run),
-        }
+        jobs.into_par_iter().for_each(run);
         model.conclude();
     }
 }

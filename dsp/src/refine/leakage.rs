@@ -71,14 +71,20 @@ impl Leakage {
     }
 }
 
-/// Half the power itself, and half its decay.
-pub fn lingering(power: &Grid, frames: &Frames) -> Grid {
-    let kept = (-frames.hop_seconds / DECAY_SECONDS).exp();
+/// The share of a sound's decay that is left after some time.
+pub fn kept_for(seconds: f32) -> f32 {
+    (-seconds / DECAY_SECONDS).exp()
+}
+
+/// Makes a frame's powers half themselves and half their `decay`, which moves on by the frame.
+pub fn linger(powers: &mut [f32], decay: &mut [f32], kept: f32) {
+    combine(decay, powers, |decay, power| kept * decay + (1.0 - kept) * power);
+    combine(powers, decay, |power, decay| 0.5 * (power + decay));
+}
+
+fn lingering(power: &Grid, frames: &Frames) -> Grid {
     let (mut lingering, mut decay) = (power.clone(), vec![0.0; power.bins]);
-    for row in lingering.rows_mut() {
-        combine(&mut decay, row, |decay, power| kept * decay + (1.0 - kept) * power);
-        combine(row, &decay, |power, decay| 0.5 * (power + decay));
-    }
+    lingering.rows_mut().for_each(|row| linger(row, &mut decay, kept_for(frames.hop_seconds)));
     lingering
 }
 

@@ -8,8 +8,8 @@ mod mask;
 mod persistence;
 
 pub use follow::Following;
-pub use leakage::Leakage;
-pub use mask::{MASK_WINDOW_MS, Strictness, mask};
+pub use leakage::{Leakage, kept_for, linger};
+pub use mask::{MASK_WINDOW_MS, Mask, Masker, Strictness};
 pub use persistence::{Residue, movement, residue};
 
 use rayon::prelude::*;
@@ -26,8 +26,8 @@ pub type Stems = Vec<Stem>;
 #[derive(Clone)]
 pub struct Frames {
     stft: Stft,
-    bins: usize,
-    bin_hz: f32,
+    pub bins: usize,
+    pub bin_hz: f32,
     hop_seconds: f32,
 }
 

@@ -20,6 +20,8 @@ pub struct Residue {
     pub agreement: f32,
     /// The leak that holds, against the stem that it is in, in the worst pair.
     pub level_db: f32,
+    /// All the leaks that hold, against all the stems.
+    pub overall_db: f32,
 }
 
 /// One channel of each stem, and its power around each bin.
@@ -54,6 +56,7 @@ pub fn residue(stems: &[Stem], sample_rate: u32, window_ms: f32) -> Residue {
     let means: Vec<_> = channels.powers.iter().map(Grid::mean_over_time).collect();
     let part = (channels.powers[0].frames() / 8).max(8);
     let (mut shared, mut all, mut level) = (0.0, QUIET, 0.0f32);
+    let mut leaks = 0.0;
     for (a, b) in pairs(stems.len()) {
         let (weights, products) = channels.correlation(a, b);
         let [own, other] = [a, b].map(|n| channels.powers[n].clone().with(&weights, |p, w| p * w));
@@ -74,9 +77,11 @@ pub fn residue(stems: &[Stem], sample_rate: u32, window_ms: f32) -> Residue {
                 * ((re1 * re1 + im1 * im1) / scale1 + (re2 * re2 + im2 * im2) / scale2);
             leak += mean_b * both / (0.25 * (other1 + other2).powi(2) + QUIET);
         }
+        leaks += leak;
         level = level.max(leak / (means[a].iter().sum::<f32>() + QUIET));
     }
-    Residue { agreement: shared / all, level_db: decibels(level) }
+    let overall_db = decibels(leaks / (means.iter().flatten().sum::<f32>() + QUIET));
+    Residue { agreement: shared / all, level_db: decibels(level), overall_db }
 }
 
 /// How well the leakage in a frame predicts that in the next one it does not overlap: 1 is fully,

@@ -104,9 +104,9 @@ impl Convolver {
         }
     }
 
-    /// Forgets the input, but not the place in the period.
     pub fn clear(&mut self) {
         self.head.clear();
         self.tail.clear();
+        self.phase = 0;
     }
 }

@@ -22,27 +22,36 @@ pub struct Fir {
 impl Fir {
     /// Output `row` is the sum of the inputs through that row of `response`.
     pub fn design(response: &Matrices, fft: &mut Fft, lookahead: usize) -> Self {
-        let (size, inputs) = (fft.size(), response.size());
-        let (before, after) = (lookahead.min(size / 2), size / 2);
-        let fade = |distance: usize, side: usize| {
-            let into = (distance as f32 / (side + 1) as f32 - (1.0 - TAPER)) / TAPER;
-            (if into > 0.0 { 0.5 + 0.5 * (PI * into).cos() } else { 1.0 }) / size as f32
-        };
-        let window: Vec<f32> = (1..=before)
-            .rev()
-            .map(|lead| fade(lead, before))
-            .chain((0..after).map(|lag| fade(lag, after)))
-            .collect();
-        let taps = (0..inputs * inputs).map(|entry| {
+        let (inputs, scale) = (response.size(), 1.0 / fft.size() as f32);
+        let circular = (0..inputs * inputs).map(|entry| {
             let tiles = 0..response.bins().div_ceil(LANES);
             let spectrum: Vec<_> = tiles.map(|tile| response.tile(tile)[entry]).collect();
-            let circular = fft.inverse(&spectrum);
-            circular.rotate_right(before);
-            let mut taps = vec![0.0; lookahead - before];
-            taps.extend(circular.iter().zip(&window).map(|(tap, fade)| tap * fade));
-            taps
+            fft.inverse(&spectrum).iter().map(|tap| tap * scale).collect()
         });
-        Self { inputs, lookahead, taps: taps.collect() }
+        Self::from_circular(circular.collect(), inputs, lookahead, TAPER)
+    }
+
+    /// Unwraps taps whose look-ahead is at their end, and fades out `early_taper` of it.
+    pub(super) fn from_circular(
+        mut taps: Vec<Vec<f32>>,
+        inputs: usize,
+        lookahead: usize,
+        early_taper: f32,
+    ) -> Self {
+        let after = taps[0].len() / 2;
+        let before = lookahead.min(after);
+        let fade = |distance: usize, side: usize, taper: f32| {
+            let into = distance as f32 / (side + 1) as f32 - (1.0 - taper);
+            if into > 0.0 { 0.5 + 0.5 * (PI * into / taper).cos() } else { 1.0 }
+        };
+        let early = (1..=before).rev().map(|lead| fade(lead, before, early_taper));
+        let window: Vec<f32> = early.chain((0..after).map(|lag| fade(lag, after, TAPER))).collect();
+        for taps in &mut taps {
+            taps.rotate_right(before);
+            let faded = taps.iter().zip(&window).map(|(tap, fade)| tap * fade);
+            *taps = std::iter::repeat_n(0.0, lookahead - before).chain(faded).collect();
+        }
+        Self { inputs, lookahead, taps }
     }
 
     /// Passes input `channel` to output `channel`, and nothing else.
@@ -50,6 +59,13 @@ impl Fir {
         let mut taps = vec![vec![0.0; lookahead + 1]; inputs * inputs];
         taps[channel * inputs + channel][lookahead] = 1.0;
         Self { inputs, lookahead, taps }
+    }
+
+    /// The same filters, delayed further until they look `lookahead` samples ahead.
+    pub fn delayed_to(&self, lookahead: usize) -> Self {
+        let delayed =
+            |taps: &Vec<f32>| [&vec![0.0; lookahead - self.lookahead], &taps[..]].concat();
+        Self { inputs: self.inputs, lookahead, taps: self.taps.iter().map(delayed).collect() }
     }
 
     pub fn outputs(&self) -> usize {

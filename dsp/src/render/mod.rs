@@ -1,5 +1,6 @@
 //! What is applied to audio: the demixing matrices as FIR filters, with the sources' scale and order.
 
+mod causal;
 mod convolver;
 mod fir;
 mod guard;

@@ -59,6 +59,7 @@ impl History {
     pub fn clear(&mut self) {
         self.samples.iter_mut().for_each(|samples| samples.fill(0.0));
         self.spectra.fill(ComplexLanes::ZERO);
+        self.newest = 0;
     }
 }
 

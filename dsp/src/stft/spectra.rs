@@ -62,14 +62,12 @@ impl Spectra {
         spectra
     }
 
-    /// Replaces a frame, or adds one after the last. `frame` is channels x tiles.
-    pub fn put(&mut self, index: usize, frame: &[ComplexLanes]) {
+    /// `frame` is channels x tiles.
+    #[cfg(test)]
+    pub fn push(&mut self, frame: &[ComplexLanes]) {
         let tiles = self.tiles.len();
         for (tile, frames) in self.tiles.iter_mut().enumerate() {
-            frames.resize(frames.len().max((index + 1) * self.channels), ComplexLanes::ZERO);
-            for channel in 0..self.channels {
-                frames[index * self.channels + channel] = frame[channel * tiles + tile];
-            }
+            frames.extend(frame[tile..].iter().step_by(tiles));
         }
     }
 

@@ -1,5 +1,9 @@
 //! Inputs and checks that the file and the live tests share.
 
+#![allow(dead_code, reason = "each test binary uses a part of this module")]
+
+pub mod live;
+
 use std::f32::consts::TAU;
 
 use unbraid_dsp::{Audio, METHODS, Method, Model, Options, Update};

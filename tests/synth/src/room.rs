@@ -1,6 +1,6 @@
 //! Sources in a room, as microphones hear them.
 
-use realfft::RealFftPlanner;
+use realfft::{RealFftPlanner, num_complex::Complex64};
 
 use crate::{Channels, difference_db, noise, peak, sum, talker};
 
@@ -63,6 +63,16 @@ impl Scene {
         scene
     }
 
+    /// The same scene at a higher rate. It must last whole seconds.
+    pub fn resampled(&self, sample_rate: u32) -> Self {
+        let resample = |x: &Vec<f32>| {
+            let spectrum = spectrum(x, x.len()).iter().map(|bin| bin / x.len() as f64).collect();
+            samples(spectrum, x.len() / self.sample_rate as usize * sample_rate as usize)
+        };
+        let images = self.images.iter().map(|image| image.iter().map(resample).collect());
+        Self { sample_rate, images: images.collect() }
+    }
+
     pub fn mix(&self) -> Channels {
         sum(&self.images)
     }
@@ -79,16 +89,23 @@ impl Scene {
 /// The convolution, cut to the signal's length.
 pub fn convolve(signal: &[f32], response: &[f32]) -> Vec<f32> {
     let size = (signal.len() + response.len()).next_power_of_two();
-    let mut planner = RealFftPlanner::<f64>::new();
-    let (forward, inverse) = (planner.plan_fft_forward(size), planner.plan_fft_inverse(size));
-    let transform = |samples: &[f32]| {
-        let (mut padded, mut spectrum) = (forward.make_input_vec(), forward.make_output_vec());
-        padded.iter_mut().zip(samples).for_each(|(to, &from)| *to = from.into());
-        forward.process(&mut padded, &mut spectrum).expect("the plan made the buffers");
-        spectrum
-    };
-    let (mut product, mut result) = (transform(signal), inverse.make_output_vec());
-    product.iter_mut().zip(transform(response)).for_each(|(x, h)| *x *= h / size as f64);
-    inverse.process(&mut product, &mut result).expect("the spectra are those of real signals");
-    result[..signal.len()].iter().map(|&sample| sample as f32).collect()
+    let mut product = spectrum(signal, size);
+    product.iter_mut().zip(spectrum(response, size)).for_each(|(x, h)| *x *= h / size as f64);
+    samples(product, size)[..signal.len()].to_vec()
+}
+
+fn spectrum(samples: &[f32], size: usize) -> Vec<Complex64> {
+    let forward = RealFftPlanner::new().plan_fft_forward(size);
+    let (mut padded, mut spectrum) = (forward.make_input_vec(), forward.make_output_vec());
+    padded.iter_mut().zip(samples).for_each(|(to, &from)| *to = from.into());
+    forward.process(&mut padded, &mut spectrum).expect("the plan made the buffers");
+    spectrum
+}
+
+fn samples(mut spectrum: Vec<Complex64>, size: usize) -> Vec<f32> {
+    let inverse = RealFftPlanner::new().plan_fft_inverse(size);
+    let mut samples = inverse.make_output_vec();
+    spectrum.resize(size / 2 + 1, Complex64::ZERO);
+    inverse.process(&mut spectrum, &mut samples).expect("the spectrum is a real signal's");
+    samples.iter().map(|&sample| sample as f32).collect()
 }

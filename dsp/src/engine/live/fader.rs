@@ -1,38 +1,57 @@
-//! The cross-fade from one renderer to the next.
+//! The cross-fade from one set of filters to the next.
 
+use super::Latency;
+use super::model::Filters;
 use crate::render::{Blocks, Renderer};
 
-/// A new renderer runs unheard for a period, to fill its tail, and then fades in over this many.
+/// New filters run unheard for a period, to fill their tail, and then fade in over this many.
 const FADE_PERIODS: usize = 2;
 
 pub struct Fader {
     blocks: Blocks,
-    current: Box<Renderer>,
-    incoming: Option<Box<Renderer>>,
+    current: Box<Filters>,
+    incoming: Option<Box<Filters>>,
     /// The samples that `incoming` has run for.
     age: usize,
 }
 
 impl Fader {
-    pub fn new(blocks: Blocks, current: Box<Renderer>) -> Self {
+    pub fn new(blocks: Blocks, current: Box<Filters>) -> Self {
         Self { blocks, current, incoming: None, age: 0 }
     }
 
+    pub fn is_fading(&self) -> bool {
+        self.incoming.is_some()
+    }
+
     /// Must be called at the start of a period, when no fade is running.
-    pub fn begin(&mut self, renderer: Box<Renderer>) {
-        (self.incoming, self.age) = (Some(renderer), 0);
+    pub fn begin(&mut self, filters: Box<Filters>) {
+        (self.incoming, self.age) = (Some(filters), 0);
     }
 
-    pub fn renderers(&mut self) -> impl Iterator<Item = &mut Renderer> {
-        std::iter::once(&mut *self.current).chain(self.incoming.as_deref_mut())
+    /// Ends a fade at once, and returns the old filters.
+    pub fn finish(&mut self) -> Option<Box<Filters>> {
+        self.incoming.take().map(|new| std::mem::replace(&mut self.current, new))
     }
 
-    /// Writes this tick's output. Returns the old renderer when a fade ends.
-    pub fn blend(&mut self, out: &mut [Vec<f32>]) -> Option<Box<Renderer>> {
-        for (out, current) in out.iter_mut().zip(self.current.output()) {
+    pub fn current(&self) -> &Filters {
+        &self.current
+    }
+
+    pub fn renderers(&mut self, latency: Latency) -> impl Iterator<Item = &mut Renderer> {
+        std::iter::once(&mut self.current)
+            .chain(&mut self.incoming)
+            .map(move |filters| filters.renderer(latency))
+    }
+
+    /// Writes this tick's output. Returns whether a fade has run its course.
+    pub fn blend(&mut self, latency: Latency, out: &mut [Vec<f32>]) -> bool {
+        for (out, current) in out.iter_mut().zip(self.current.renderer(latency).output()) {
             out.copy_from_slice(current);
         }
-        let incoming = self.incoming.as_ref()?;
+        let Some(incoming) = self.incoming.as_mut().map(|new| new.renderer(latency)) else {
+            return false;
+        };
         if let Some(faded) = self.age.checked_sub(self.blocks.period) {
             let step = 1.0 / (FADE_PERIODS * self.blocks.period) as f32;
             for (out, new) in out.iter_mut().zip(incoming.output()) {
@@ -42,7 +61,6 @@ impl Fader {
             }
         }
         self.age += self.blocks.tick;
-        let done = self.age == (1 + FADE_PERIODS) * self.blocks.period;
-        self.incoming.take_if(|_| done).map(|new| std::mem::replace(&mut self.current, new))
+        self.age == (1 + FADE_PERIODS) * self.blocks.period
     }
 }

@@ -1,72 +1,208 @@
-//! The work of the learner thread: a warm start of the solver on the remembered frames.
+//! When to learn: listening for two sources, refitting as the memory grows, resting, and waking.
 
 use std::sync::{Arc, Mutex};
 
-use super::CHANNELS;
 use super::link::{Answer, Heard, Learn};
-use super::memory::Memory;
+use super::memory::{Cell, Memory};
+use super::model::{Filters, Model};
 use super::timing::Timing;
-use crate::linalg::Matrices;
-use crate::method::{Observer, Options, Report, Solver, Threads, run_stages};
-use crate::render::{Fir, Projection, Renderer};
-use crate::stft::{Fft, window_samples};
+use super::training::{has_two_sources, leak_db, train};
+use super::watchdog::Verdict;
+use super::{CHANNELS, Control, Settings, Status};
+use crate::method::{Observer, Options, Report};
 
-const ITERATIONS: usize = 4;
-/// A fit to a few frames swaps bins between the sources, and a warm start would keep them swapped.
-/// So each update starts afresh until this much has been heard.
-const YOUNG_SECONDS: usize = 10;
-const FEWEST_FRAMES: usize = 8;
+/// Until two sources are found, this much of the latest audio is searched for them.
+const LISTENING_SECONDS: f32 = 12.0;
+/// A refit waits until the memory has grown by this share, and so the work stays in proportion.
+const GROWTH: f32 = 0.1;
+/// The room has changed once misfit has outweighed fit for this long, and has not after all if fit
+/// then outweighs misfit for this long.
+const CHANGE_SECONDS: f32 = 1.0;
+const RECOVERY_SECONDS: f32 = 3.0;
+/// At rest, the leakage is measured on stretches this long. It wakes the learner if it is audible
+/// and has risen by this much.
+const CHECK_SECONDS: f32 = 10.0;
+const AUDIBLE_LEAK_DB: f32 = -20.0;
+const DRIFT_DB: f32 = 12.0;
 
 pub struct Learner {
     timing: Timing,
+    control: Control,
     report: Arc<Mutex<Report>>,
-    state: Option<State>,
+    /// The serial of the restore that all else goes on from.
+    origin: u64,
+    model: Option<Arc<Model>>,
+    state: State,
 }
 
+#[derive(Default)]
 struct State {
+    cells: u64,
     memory: Memory,
-    demixing: Matrices,
-    fft: Fft,
+    /// Whether the model tells apart the sources in the memory.
+    labelled: bool,
+    found_two: bool,
+    /// The samples stored since the last fit, and that fit's options.
+    unfitted: usize,
+    options: Option<Options>,
+    /// How far misfit outweighs fit, in seconds.
+    suspicion: f32,
+    /// The memory from before the room seemed to change.
+    set_aside: Option<Memory>,
+    /// The latest audio, whether it was wanted or not.
+    recent: Memory,
+    unchecked: usize,
+    least_leak_db: Option<f32>,
 }
 
 impl Learner {
-    pub fn new(timing: Timing, report: Arc<Mutex<Report>>) -> Self {
-        Self { timing, report, state: None }
+    /// `report` is kept up to date with the last fit.
+    pub fn new(timing: Timing, control: &Control, report: Arc<Mutex<Report>>) -> Self {
+        let (origin, model) = control.origin();
+        let state = State { labelled: model.is_some(), ..State::default() };
+        Self { timing, control: control.clone(), report, origin, model, state }
+    }
+
+    fn seconds(&self, samples: usize) -> f32 {
+        self.timing.duration(samples).as_secs_f32()
+    }
+
+    /// Sets the memory aside when the filters stop fitting, and takes it back if they fit again.
+    fn weigh(&mut self, verdict: Verdict) {
+        let state = &mut self.state;
+        let most = if state.labelled { f32::MAX } else { RECOVERY_SECONDS };
+        state.suspicion =
+            (state.suspicion + verdict.misfit_seconds - verdict.fit_seconds).clamp(0.0, most);
+        if state.labelled && state.suspicion > CHANGE_SECONDS {
+            let since = self.timing.samples(state.suspicion);
+            let mut recent = std::mem::take(&mut state.recent);
+            recent.keep_last(since);
+            state.set_aside = Some(std::mem::replace(&mut state.memory, recent));
+            (state.labelled, state.suspicion) = (false, RECOVERY_SECONDS);
+        } else if let Some(memory) = state.set_aside.take_if(|_| state.suspicion == 0.0) {
+            (state.memory, state.labelled, state.unfitted) = (memory, true, 0);
+        }
+    }
+
+    fn remember(&mut self, cell: Cell, quota: usize) {
+        let (state, timing) = (&mut self.state, self.timing);
+        if state.memory.knows(&cell) {
+            return;
+        }
+        state.unchecked += cell.samples();
+        state.recent.push(cell.clone());
+        state.recent.keep_last(timing.samples(CHECK_SECONDS));
+        if !state.labelled || state.memory.wants(&cell, quota) {
+            state.unfitted += cell.samples();
+            state.memory.push(cell);
+        }
+        if !state.labelled {
+            state.memory.keep_last(timing.samples(LISTENING_SECONDS));
+        }
+    }
+
+    /// People shift in their seats long before the filters do harm. Then learning starts over
+    /// from the latest audio, while the old filters play on.
+    fn check_for_drift(&mut self) {
+        let (state, timing) = (&mut self.state, self.timing);
+        let Some(model) =
+            self.model.as_ref().filter(|_| state.unchecked >= timing.samples(CHECK_SECONDS))
+        else {
+            return;
+        };
+        state.unchecked = 0;
+        let leak = leak_db(model, &state.recent.signals(timing.sample_rate), timing.sample_rate);
+        let least = state.least_leak_db.get_or_insert(leak);
+        *least = least.min(leak);
+        if leak > AUDIBLE_LEAK_DB.max(*least + DRIFT_DB) {
+            (state.memory, state.labelled) = (std::mem::take(&mut state.recent), false);
+        }
+    }
+
+    /// Whether the memory knows every source as well as the model does, which a restored one may not.
+    fn can_match_model(&self, quota: usize) -> bool {
+        let Some(model) =
+            self.model.as_ref().filter(|_| self.state.labelled && self.state.options.is_none())
+        else {
+            return true;
+        };
+        let heard = self.state.memory.heard();
+        (0..CHANNELS).all(|n| heard[n] >= quota.min(self.timing.samples(model.heard_seconds[n])))
+    }
+
+    fn refit(&mut self, options: &Options, stop: &mut dyn Observer) -> Option<Box<Filters>> {
+        let state = &mut self.state;
+        state.unfitted = 0;
+        let previous = self.model.as_deref().filter(|_| state.labelled);
+        let signals = state.memory.signals(self.timing.sample_rate);
+        if !state.labelled && !state.found_two {
+            // The first word of a second source is too little to fit, so the fit waits one more turn.
+            state.found_two = has_two_sources(signals, self.timing.sample_rate);
+            state.unfitted = usize::from(state.found_two) * state.memory.samples();
+            return None;
+        }
+        state.found_two = false;
+        let trained = train(signals, self.timing, options, previous, stop);
+        if state.labelled {
+            state.options = Some(*options);
+        }
+        let (mut model, stems, report) = trained?;
+        state.memory.relabel(&stems);
+        drop(stems);
+        (state.labelled, state.options, state.set_aside) = (true, Some(*options), None);
+        (state.suspicion, state.least_leak_db, state.unchecked) = (0.0, None, 0);
+        model.heard_seconds = state.memory.heard().map(|samples| self.seconds(samples));
+        self.report.lock().into_iter().for_each(|mut last| last.clone_from(&report));
+        let model = Arc::new(model);
+        let serial = self.control.offer(model.clone(), self.origin)?;
+        Some(Filters::new(Some(self.model.insert(model)), self.timing, serial))
     }
 }
 
 impl Learn for Learner {
-    fn update(&mut self, heard: Heard, options: &Options, stop: &mut dyn Observer) -> Answer {
-        let Timing { sample_rate, longest_window, .. } = self.timing;
-        let window_ms = options.window_ms.unwrap_or(options.method.window_ms);
-        let size = window_samples(sample_rate, window_ms).min(longest_window);
-        self.state.take_if(|state| state.memory.window_samples() != size);
-        let State { memory, demixing, fft } = self.state.get_or_insert_with(|| {
-            let memory = Memory::new(size, sample_rate);
-            let demixing = Matrices::identity(CHANNELS, memory.spectra.bins());
-            State { memory, demixing, fft: Fft::new(size) }
-        });
-        let stored = memory.stored;
-        memory.hear(heard.frames, heard.follows);
-        if memory.stored == stored || memory.stored < FEWEST_FRAMES {
-            return None;
+    fn update(&mut self, heard: Heard, settings: &Settings, stop: &mut dyn Observer) -> Answer {
+        if self.control.origin().0 != self.origin {
+            *self = Self::new(self.timing, &self.control, self.report.clone());
+        } else {
+            self.weigh(heard.verdict);
+            self.state.cells += u64::from(!heard.frames.is_empty());
         }
-        let young = memory.stored * size / 4 < YOUNG_SECONDS * sample_rate as usize;
-        let start =
-            if young { Matrices::identity(CHANNELS, demixing.bins()) } else { demixing.clone() };
-        let mut solver = Solver::new(&memory.spectra, start, Threads::Caller);
-        let iterations = if young { options.method.iterations } else { ITERATIONS };
-        let stages = (options.method.stages)(options, options.iterations.unwrap_or(iterations));
-        let mut report = self.report.lock().ok()?;
-        (report.window_samples, report.bins, report.frames) =
-            (size, demixing.bins(), memory.spectra.frames());
-        run_stages(&mut solver, &stages, stop, &mut report).ok()?;
-        *demixing = solver.demixing.clone();
-        let mut projection =
-            Projection::new(demixing.clone(), &solver.covariance(), size, CHANNELS);
-        projection.put_in_order(sample_rate);
-        let image = projection.image(0);
-        let fir = Fir::design(&image, fft, self.timing.lookahead);
-        Some(Box::new(Renderer::new(&fir, self.timing.blocks)))
+        let quota = self.timing.samples(settings.memory_seconds.clamp(5.0, 60.0));
+        let cell = Cell::new(
+            heard.frames,
+            heard.follows,
+            heard.verdict.energies,
+            self.state.cells,
+            self.timing,
+        );
+        cell.into_iter().for_each(|cell| self.remember(cell, quota));
+
+        let enough = |model: &Arc<Model>| {
+            model.heard_seconds.iter().all(|&seconds| {
+                self.timing.samples(seconds) as f32 >= (1.0 - GROWTH) * quota as f32
+            })
+        };
+        let full = self.state.memory.samples() >= CHANNELS * quota && self.state.unfitted == 0;
+        let rested = self.state.labelled && (full || self.model.as_ref().is_some_and(enough));
+        let changed =
+            self.state.labelled && self.state.options.is_some_and(|last| last != settings.options);
+        let grown = self.state.unfitted as f32 > GROWTH * self.state.memory.samples() as f32
+            || self.state.unfitted > 0 && self.state.memory.samples() >= CHANNELS * quota;
+        let mut filters = None;
+        if (changed || grown && !rested) && self.can_match_model(quota) {
+            filters = self.refit(&settings.options, stop);
+        } else if self.state.labelled {
+            self.check_for_drift();
+        }
+        // More restores came than the mailbox holds.
+        if filters.is_none() && self.control.heard() < self.origin {
+            filters = Some(Filters::new(self.model.as_deref(), self.timing, self.origin));
+        }
+        let status = match (self.state.labelled, rested && filters.is_none()) {
+            (false, _) => Status::Listening,
+            (true, false) => Status::Learning,
+            (true, true) => Status::Resting,
+        };
+        Answer { filters, status }
     }
 }

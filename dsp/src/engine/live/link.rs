@@ -7,16 +7,18 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread::{self, JoinHandle};
+use std::thread::{self, JoinHandle, Thread};
 use std::time::{Duration, Instant};
 
 use rtrb::{Consumer, Producer, RingBuffer};
 
+use super::control::MAILBOX;
+use super::model::Filters;
 use super::timing::Timing;
-use super::{Frame, Pace};
+use super::watchdog::Verdict;
+use super::{Frame, Pace, Settings, Status};
 use crate::linalg::without_denormals;
-use crate::method::{Observer, Options};
-use crate::render::Renderer;
+use crate::method::Observer;
 
 const OFFLINE_PATIENCE: Duration = Duration::from_secs(10);
 /// A host that renders faster than real time without saying so is waited for during this share
@@ -28,25 +30,29 @@ const BACKLOG: usize = 8;
 
 /// What the learner thread runs.
 pub trait Learn: Send + 'static {
-    /// New filters, if there are any. `stop` cancels it when the engine is dropped.
-    fn update(&mut self, heard: Heard, options: &Options, stop: &mut dyn Observer) -> Answer;
+    /// `stop` cancels it when the engine is dropped.
+    fn update(&mut self, heard: Heard, settings: &Settings, stop: &mut dyn Observer) -> Answer;
 }
 
 /// The input since the last update.
-#[derive(Clone, Copy)]
-pub struct Heard<'a> {
-    pub frames: &'a [Frame],
+pub struct Heard {
+    pub frames: Vec<Frame>,
     /// False if audio is missing before it.
     pub follows: bool,
+    pub verdict: Verdict,
 }
 
-pub type Answer = Option<Box<Renderer>>;
+pub struct Answer {
+    pub filters: Option<Box<Filters>>,
+    pub status: Status,
+}
 
 struct Request {
     /// Of the queued frames, how many to read, and how many of those came before a gap.
     frames: usize,
     before_gap: Option<usize>,
-    options: Options,
+    verdict: Verdict,
+    settings: Settings,
 }
 
 struct Pending {
@@ -61,12 +67,13 @@ pub struct Link {
     audio: Producer<Frame>,
     requests: Producer<Request>,
     answers: Consumer<Answer>,
-    spent: Producer<Box<Renderer>>,
+    spent: Producer<Box<Filters>>,
     queued: usize,
     before_gap: Option<usize>,
     pending: Option<Pending>,
     stop: Stop,
-    thread: Option<JoinHandle<()>>,
+    thread: Thread,
+    handle: Option<JoinHandle<()>>,
 }
 
 #[derive(Clone, Default)]
@@ -87,27 +94,33 @@ impl Link {
         let (audio, mut heard) = RingBuffer::new(BACKLOG * timing.update);
         let (requests, mut asked) = RingBuffer::<Request>::new(1);
         let (mut answered, answers) = RingBuffer::new(1);
-        // Emptied before each answer, and no more than three renderers exist between two answers.
-        let (spent, mut to_free) = RingBuffer::new(4);
+        let (spent, mut to_free) = RingBuffer::new(2 * MAILBOX);
         let stop = Stop::default();
         let mut stopped = stop.clone();
-        let run = move || {
+        // The methods use rayon. A pool of one keeps them off a global pool, which would take all
+        // the host's cores and outlive the plugin.
+        let serve = move |pool: &rayon::ThreadPool| {
             while stopped.progress(0.0).is_continue() {
-                let Ok(request) = asked.pop() else {
+                while to_free.pop().is_ok() {}
+                let Ok(Request { frames, before_gap, verdict, settings }) = asked.pop() else {
                     thread::park();
                     continue;
                 };
-                let frames: Vec<_> = (0..request.frames).map_while(|_| heard.pop().ok()).collect();
-                let frames = &frames[request.before_gap.unwrap_or(0)..];
-                let heard = Heard { frames, follows: request.before_gap.is_none() };
-                let renderer = learner.update(heard, &request.options, &mut stopped);
-                while to_free.pop().is_ok() {}
+                let frames =
+                    (0..frames).map_while(|_| heard.pop().ok()).skip(before_gap.unwrap_or(0));
+                let heard =
+                    Heard { frames: frames.collect(), follows: before_gap.is_none(), verdict };
+                let update =
+                    || without_denormals(|| learner.update(heard, &settings, &mut stopped));
                 // There is room: one request is out at a time.
-                let _ = answered.push(renderer);
+                let _ = answered.push(pool.install(update));
             }
         };
-        let builder = thread::Builder::new().name("unbraid-learner".into());
-        let thread = Some(builder.spawn(|| without_denormals(run))?);
+        let pool =
+            || rayon::ThreadPoolBuilder::new().num_threads(1).thread_name(|_| "unbraid-fit".into());
+        let run = move || drop(pool().build_scoped(rayon::ThreadBuilder::run, serve));
+        let handle = thread::Builder::new().name("unbraid-learner".into()).spawn(run)?;
+        let (thread, handle) = (handle.thread().clone(), Some(handle));
         let (queued, before_gap, pending) = (0, None, None);
         Ok(Self {
             timing,
@@ -120,6 +133,7 @@ impl Link {
             pending,
             stop,
             thread,
+            handle,
         })
     }
 
@@ -135,61 +149,73 @@ impl Link {
         self.before_gap = Some(self.queued);
     }
 
-    /// Called at the start of every period, during a host's block of `block_samples`. Returns the
-    /// update that is due, if any, and asks for the next.
-    pub fn exchange(
-        &mut self,
-        options: &Options,
-        pace: Pace,
-        block_samples: usize,
-    ) -> Option<Box<Renderer>> {
-        let mut renderer = None;
-        if let Some(pending) = &mut self.pending {
-            pending.samples_left = pending.samples_left.saturating_sub(self.timing.blocks.period);
-            if pending.samples_left > 0 {
-                return None;
-            }
-            if !std::mem::replace(&mut pending.waited, true) {
-                // A block arrives all at once, and a host may run a block ahead.
-                let sure = self.timing.update.saturating_sub(2 * block_samples);
-                let deadline = match pace {
-                    Pace::Offline => Instant::now() + OFFLINE_PATIENCE,
-                    Pace::RealTime => {
-                        pending.asked + self.timing.duration(sure).mul_f64(REAL_TIME_PATIENCE)
-                    }
-                };
-                let answers = &self.answers;
-                while answers.is_empty() && !answers.is_abandoned() && Instant::now() < deadline {
-                    thread::sleep(POLL);
-                }
-            }
-            renderer = self.answers.pop().ok()?;
-        }
-        let frames = std::mem::take(&mut self.queued);
-        let _ = self.requests.push(Request {
-            frames,
-            before_gap: self.before_gap.take(),
-            options: *options,
-        });
-        let samples_left = self.timing.update;
-        self.pending = Some(Pending { asked: Instant::now(), samples_left, waited: false });
-        self.thread.iter().for_each(|handle| handle.thread().unpark());
-        renderer
+    /// Counts time anew from the next period, as a new link would.
+    pub fn restart(&mut self) {
+        self.mark_gap();
+        self.pending.iter_mut().for_each(|pending| pending.samples_left = 0);
     }
 
-    /// Sends a renderer back to be freed.
-    pub fn retire(&mut self, renderer: Box<Renderer>) {
-        let _ = self.spent.push(renderer);
+    /// Called at the start of every period, during a host's block of `block_samples`. Returns the
+    /// update that is due, if any.
+    pub fn receive(&mut self, pace: Pace, block_samples: usize) -> Option<Answer> {
+        let pending = self.pending.as_mut()?;
+        pending.samples_left = pending.samples_left.saturating_sub(self.timing.blocks.period);
+        if pending.samples_left > 0 {
+            return None;
+        }
+        if !std::mem::replace(&mut pending.waited, true) {
+            // A block arrives all at once, and a host may run a block ahead.
+            let sure = self.timing.duration(self.timing.update.saturating_sub(2 * block_samples));
+            let deadline = match pace {
+                Pace::Offline => Instant::now() + OFFLINE_PATIENCE,
+                Pace::RealTime => pending.asked + sure.mul_f64(REAL_TIME_PATIENCE),
+            };
+            while self.answers.is_empty()
+                && !self.answers.is_abandoned()
+                && Instant::now() < deadline
+            {
+                thread::sleep(POLL);
+            }
+        }
+        self.answers.pop().ok().inspect(|_| self.pending = None)
+    }
+
+    /// Asks for the next update, unless one is out.
+    pub fn ask(&mut self, settings: &Settings, verdict: impl FnOnce() -> Verdict) {
+        if self.pending.is_none() {
+            let (frames, before_gap) = (std::mem::take(&mut self.queued), self.before_gap.take());
+            let _ = self.requests.push(Request {
+                frames,
+                before_gap,
+                verdict: verdict(),
+                settings: *settings,
+            });
+            self.pending = Some(Pending {
+                asked: Instant::now(),
+                samples_left: self.timing.update,
+                waited: false,
+            });
+            self.thread.unpark();
+        }
+    }
+
+    /// Whether all the filters that the audio thread holds, and two more, could be retired.
+    pub fn can_retire(&self) -> bool {
+        self.spent.slots() >= MAILBOX
+    }
+
+    /// Sends filters back to be freed.
+    pub fn retire(&mut self, filters: Box<Filters>) {
+        let _ = self.spent.push(filters);
+        self.thread.unpark();
     }
 }
 
 impl Drop for Link {
     fn drop(&mut self) {
         self.stop.0.store(true, Ordering::Relaxed);
-        if let Some(handle) = self.thread.take() {
-            handle.thread().unpark();
-            // A learner that panicked has said so already.
-            let _ = handle.join();
-        }
+        self.thread.unpark();
+        // A learner that panicked has said so already.
+        let _ = self.handle.take().map(JoinHandle::join);
     }
 }

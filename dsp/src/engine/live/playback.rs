@@ -4,11 +4,11 @@ use std::sync::{Arc, Mutex};
 
 use super::learner::Learner;
 use super::timing::Timing;
-use super::{CHANNELS, Engine, Listen, Pace, Settings};
+use super::{CHANNELS, Control, Engine, Latency, Listen, Pace, Settings};
 use crate::audio::{Audio, repaired};
 use crate::engine::file::Separation;
 use crate::error::{Error, check_range};
-use crate::method::{Observer, Options, Report};
+use crate::method::{Observer, Options, Report, Sources};
 
 const BLOCK: usize = 4096;
 
@@ -16,19 +16,26 @@ const BLOCK: usize = 4096;
 pub fn separate(
     mix: &Audio,
     options: &Options,
+    latency: Latency,
     observer: &mut dyn Observer,
 ) -> Result<Separation, Error> {
     mix.check()?;
     options.check()?;
+    if !matches!(options.sources, Sources::PerMicrophone | Sources::Count(CHANNELS)) {
+        return Err(Error::LiveSources);
+    }
     check_range(
         "live, the number of microphones",
         mix.channels.len() as f64,
         2.0..=CHANNELS as f64,
     )?;
     let (timing, report) = (Timing::at(mix.sample_rate), Arc::<Mutex<Report>>::default());
-    let mut engine = Engine::with_learner(timing, Learner::new(timing, report.clone()))?;
-    let settings = Settings { listen: Listen::Source(0), options: *options };
-    let (latency, mut first) = (engine.latency_samples(), mix.clone());
+    let control = Control::default();
+    let mut engine =
+        Engine::with_learner(timing, &control, Learner::new(timing, &control, report.clone()))?;
+    let settings =
+        Settings { listen: Listen::Source(0), latency, options: *options, ..Settings::default() };
+    let (latency, mut first) = (engine.latency_samples(latency), mix.clone());
     let length = mix.samples() + latency;
     first.channels.iter_mut().for_each(|channel| channel.resize(length, 0.0));
     let (left, right) = first.channels.split_at_mut(1);

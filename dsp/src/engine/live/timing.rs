@@ -1,41 +1,57 @@
 use std::time::Duration;
 
-use super::LONGEST_WINDOW_MS;
+use super::Latency;
+use crate::refine::Frames;
 use crate::render::Blocks;
 use crate::stft::window_samples;
 
-const LOOKAHEAD_SECONDS: f64 = 0.14;
-const UPDATE_SECONDS: f64 = 0.5;
+pub const LONGEST_WINDOW_MS: f32 = 2048.0;
+const MASK_WINDOW_MS: f32 = 50.0;
+const UPDATE_SECONDS: f32 = 0.5;
 
-/// The engine's lengths at one sample rate, all in samples.
+/// The engine's lengths at one sample rate, in samples.
 #[derive(Clone, Copy, Debug)]
 pub struct Timing {
     pub sample_rate: u32,
     pub blocks: Blocks,
-    pub lookahead: usize,
     /// From asking for an update until it is due, in whole periods. The next is asked for then.
     pub update: usize,
-    pub longest_window: usize,
 }
 
 impl Timing {
     pub fn at(sample_rate: u32) -> Self {
-        let (blocks, rate) = (Blocks::at(sample_rate), f64::from(sample_rate));
-        Self {
-            sample_rate,
-            blocks,
-            lookahead: (LOOKAHEAD_SECONDS * rate) as usize,
-            update: ((UPDATE_SECONDS * rate) as usize).next_multiple_of(blocks.period),
-            longest_window: window_samples(sample_rate, LONGEST_WINDOW_MS),
-        }
+        let blocks = Blocks::at(sample_rate);
+        let update =
+            ((UPDATE_SECONDS * sample_rate as f32) as usize).next_multiple_of(blocks.period);
+        Self { sample_rate, blocks, update }
     }
 
-    pub fn latency(self) -> usize {
-        self.lookahead + self.blocks.tick
+    pub fn latency(self, latency: Latency) -> usize {
+        let ms = if latency == Latency::Low { 10 } else { 150 };
+        self.sample_rate as usize * ms / 1000
     }
 
+    /// What the tick and the mask leave of the latency for the filters.
+    pub fn lookahead(self, latency: Latency) -> usize {
+        let mask = if latency == Latency::Low { 0 } else { self.mask_window() - self.blocks.tick };
+        self.latency(latency) - self.blocks.tick - mask
+    }
+
+    pub fn mask_window(self) -> usize {
+        window_samples(self.sample_rate, MASK_WINDOW_MS)
+    }
+
+    pub fn mask_frames(self) -> Frames {
+        Frames::new(self.sample_rate, MASK_WINDOW_MS)
+    }
+
+    /// The longest window's later half, which rounding or another rate can stretch by √2.
     pub fn longest_filter(self) -> usize {
-        self.lookahead + self.longest_window / 2
+        self.lookahead(Latency::Full) + self.samples(0.75 * LONGEST_WINDOW_MS / 1000.0)
+    }
+
+    pub fn samples(self, seconds: f32) -> usize {
+        (seconds * self.sample_rate as f32) as usize
     }
 
     pub fn duration(self, samples: usize) -> Duration {

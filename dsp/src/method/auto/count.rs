@@ -24,6 +24,9 @@ const LINGERING: f32 = 0.25;
 /// talker who sways looks like two, so there it takes more. Under the first band is rumble.
 const EVIDENCE: [(Range<usize>, f32); 2] = [(1..8, -32.0), (8..64, -9.0)];
 
+/// A fit to few frames can split one source by chance: on this many, wholly.
+const CHANCE_FRAMES: f32 = 12.0;
+
 pub fn count_sources(recording: &Recording) -> usize {
     let probe = recording.probe();
     let reduced = Reduced::new(&probe, WINDOW_MS, probe.microphones());
@@ -37,19 +40,23 @@ pub fn count_sources(recording: &Recording) -> usize {
     // Nothing observes this run, so nothing can cancel it.
     let _ = run_stages(&mut solver, &[stage], &mut (), &mut report);
     let (projection, solver) = reduced.restore(solver);
-    count_components(&Components::new(
-        &projection,
-        &|tile| solver.outputs(tile),
+    count_components(
+        &Components::new(
+            &projection,
+            &|tile| solver.outputs(tile),
+            report.frames,
+            probe.sample_rate,
+        ),
         report.frames,
-        probe.sample_rate,
-    ))
+    )
 }
 
-fn count_components(components: &Components) -> usize {
+fn count_components(components: &Components, frames: usize) -> usize {
+    let by_chance = (CHANCE_FRAMES / frames as f32).powi(3);
     let count = |(bands, least_db)| {
         own_shares(components, bands)
             .into_iter()
-            .filter(|&share| decibels(share) > least_db)
+            .filter(|&share| decibels(share - by_chance) > least_db)
             .count()
     };
     EVIDENCE.into_iter().map(count).max().unwrap_or(0)

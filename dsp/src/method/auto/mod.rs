@@ -5,17 +5,16 @@
 //! could remove on frames it was not fitted to.
 
 mod count;
+mod doubt;
 mod filters;
-mod finish;
 mod panned;
 mod spacing;
 
 pub use count::count_sources;
 
-use super::{Job, Recording};
+use super::{Clues, Job, Learned, Recording};
 use crate::error::Error;
 use crate::refine::{Residue, Stems, movement, residue};
-use crate::render::Projection;
 use filters::Rung;
 use spacing::Spacing;
 
@@ -24,12 +23,14 @@ const FIRST_WINDOW_MS: f32 = 256.0;
 const LONGEST_WINDOW_MS: f32 = 2048.0;
 /// A window is only used on a recording this many times as long.
 const FEWEST_WINDOWS: f32 = 8.0;
-/// There is bleed if this share of it holds on other frames, and it is this loud.
-const BLEED: Residue = Residue { agreement: 0.3, level_db: -32.0 };
+/// There is bleed if this share of it holds on other frames, and it is this loud, in dB.
+const BLEED: (f32, f32) = (0.3, -32.0);
 /// When the spacing is unclear, microphones are not close if that leaves more than this in doubt.
 const MOST_DOUBT_IF_CLOSE: f32 = 0.1;
+/// Sources move if a frame's leakage predicts this much of the next one's.
+const MOVING: f32 = 0.15;
 
-pub fn separate(job: &mut Job) -> Result<Stems, Error> {
+pub fn learn(job: &mut Job) -> Result<Option<Learned>, Error> {
     let recording = job.recording.clone();
     let (probe, microphones) = (recording.probe(), recording.microphones());
     let bleed = match bleed(&probe) {
@@ -37,7 +38,7 @@ pub fn separate(job: &mut Job) -> Result<Stems, Error> {
         Err(reason) => {
             job.note(format!("The audio was left as it is: {reason}."));
             job.report.separation_db = Some(0.0);
-            return Ok(Projection::untouched(microphones, job.sources).stems(job.signals));
+            return Ok(None);
         }
     };
     job.progress(0.1)?;
@@ -45,7 +46,7 @@ pub fn separate(job: &mut Job) -> Result<Stems, Error> {
         && let Some(projection) = panned::fit(job, &probe)?
     {
         job.note("The sources differ only in level between the channels, as in a panned mix, so one matrix separates all frequencies.");
-        return Ok(job.render(projection));
+        return Ok(Some(projection.into()));
     }
     let mut step = first_step(job, &probe)?;
     job.note(step.rung.spacing.explanation());
@@ -63,17 +64,29 @@ pub fn separate(job: &mut Job) -> Result<Stems, Error> {
         )?;
     }
     job.progress(0.8)?;
-    Ok(finish::finish(job, rung, bleed, left, movement(&stems, probe.sample_rate)))
+    let close = rung.spacing == Spacing::Close;
+    let moving = movement(&stems, probe.sample_rate) > MOVING;
+    let clues = Clues {
+        close,
+        bleed,
+        left,
+        moving,
+        unsure: rung.unsure_share(),
+        doubted: rung.doubted_share(),
+    };
+    doubt::leave_doubtful_bands_alone(&mut rung, job);
+    job.report = rung.report.after(std::mem::take(&mut job.report));
+    Ok(Some(Learned { projection: rung.projection, clues: Some(clues) }))
 }
 
 /// How much the channels leak into each other, or why there is nothing to separate.
-fn bleed(probe: &Recording) -> Result<Residue, &'static str> {
+pub fn bleed(probe: &Recording) -> Result<Residue, &'static str> {
     if probe.seconds() * 1000.0 < FEWEST_WINDOWS * FIRST_WINDOW_MS {
         return Err("it is too short to learn from");
     }
     let channels: Stems = probe.signals.iter().map(|signal| vec![signal.clone()]).collect();
     let bleed = residue(&channels, probe.sample_rate, FIRST_WINDOW_MS);
-    if bleed.agreement < BLEED.agreement || bleed.level_db < BLEED.level_db {
+    if bleed.agreement < BLEED.0 || bleed.level_db < BLEED.1 {
         return Err("no channel can be heard in another");
     }
     (count_sources(probe) > 1)

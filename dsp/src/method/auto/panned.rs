@@ -1,7 +1,7 @@
 //! One real matrix for all bins.
 
 use crate::error::Error;
-use crate::linalg::rows::decibels;
+use crate::linalg::rows::{argmax, decibels};
 use crate::linalg::{LANES, Lanes, Matrices};
 use std::time::Instant;
 
@@ -16,6 +16,8 @@ const ITERATIONS: usize = 8;
 /// In a panned mix, this share of the sound has one output this far above all the others. A room
 /// never lets one matrix cancel a source so well.
 const DEEP: (f32, f32) = (0.1, 1000.0);
+/// And each output has some of it: a fit can always cancel one source in one loud band.
+const DEEP_FOR_EACH: f64 = 0.002;
 
 /// The projection for the whole band, if the recording is a panned mix.
 pub fn fit(job: &mut Job, probe: &Recording) -> Result<Option<Projection>, Error> {
@@ -35,7 +37,7 @@ pub fn fit(job: &mut Job, probe: &Recording) -> Result<Option<Projection>, Error
     let (narrow, solver) = reduced.restore(solver);
     let outputs = |tile| solver.outputs(tile);
     let components = Components::new(&narrow, &outputs, reduced.frames.len(), probe.sample_rate);
-    let deep = deep_share(&components);
+    let deep = deep_share(&components, reduced.frames.len());
     if deep < DEEP.0 {
         return Ok(None);
     }
@@ -67,17 +69,24 @@ fn error_share(components: &Components, bins: usize) -> f32 {
     leak + noise * (bins / LANES * components.stretches) as f32 / total
 }
 
-/// The share of the sound at which one component is far above all the others.
-fn deep_share(components: &Components) -> f32 {
-    let (mut deep, mut all) = (0.0, f64::MIN_POSITIVE);
-    for tile in components.powers.chunks(components.count() * components.stretches) {
-        for (t, lane) in (0..components.stretches * LANES).map(|i| (i / LANES, i % LANES)) {
-            let powers = tile[t..].iter().step_by(components.stretches).map(|power| power.0[lane]);
-            let (most, rest) =
-                powers.fold((0.0f32, 0.0), |(most, rest), p| (most.max(p), rest + most.min(p)));
+/// The share of the sound at which one component is far above all the others, if each has some.
+fn deep_share(components: &Components, frames: usize) -> f32 {
+    /// In a single frame a bin can be empty by chance.
+    const POOLED_FRAMES: usize = 8;
+    let (count, stretches) = (components.count(), components.stretches);
+    let pooled = (POOLED_FRAMES * stretches / frames).clamp(1, stretches);
+    let (mut deep, mut all) = (vec![0.0; count], f64::MIN_POSITIVE);
+    for tile in components.powers.chunks(count * stretches) {
+        for (t, lane) in (0..stretches / pooled * LANES).map(|i| (i / LANES * pooled, i % LANES)) {
+            let power = |row: &[Lanes]| row[t..t + pooled].iter().map(|power| power.0[lane]).sum();
+            let powers = tile.chunks(stretches).map(power);
+            let (most, rest) = powers
+                .clone()
+                .fold((0.0f32, 0.0), |(most, rest), p| (most.max(p), rest + most.min(p)));
             all += f64::from(most.sqrt());
-            deep += f64::from(most.sqrt()) * f64::from(most > DEEP.1 * rest);
+            deep[argmax(powers)] += f64::from(most.sqrt()) * f64::from(most > DEEP.1 * rest);
         }
     }
-    (deep / all) as f32
+    let each = deep.iter().all(|deep| deep / all > DEEP_FOR_EACH);
+    if each { (deep.iter().sum::<f64>() / all) as f32 } else { 0.0 }
 }

@@ -1,0 +1,155 @@
+//! Notices when the filters stop fitting, on the audio thread, so that held ones are watched too.
+//!
+//! In each channel the filters remove `r` and keep `k`. If they fit, the two are unrelated. If a
+//! microphone's gain has doubled or halved, `k` holds `−r / 2` or `r`; if a clip has slipped or the
+//! room has changed, about `−r`. That factor is estimated by least squares, with most weight on the
+//! moments when the channel's own source is quiet.
+
+use std::array::from_fn;
+
+use super::timing::Timing;
+use super::{CHANNELS, Frame};
+use crate::refine::Stem;
+
+const BLOCK_SECONDS: f32 = 0.016;
+const MEMORY_SECONDS: f32 = 0.15;
+/// A block counts in full once `k` is this far under `r`.
+const QUIET_SHARE: f32 = 0.3;
+/// The weight of the belief that the filters fit, in blocks where `k` is as loud as `r`.
+const TRUST: f32 = 0.15;
+/// The filters do not fit outside this range, widened to so many times their slack, and they fit
+/// again inside this share of it. Music and moving sources have a large slack.
+const MISFIT: [f32; 2] = [-0.38, 0.6];
+const TIMES_SLACK: f32 = 4.0;
+const MOST_OVERSHOOT: f32 = -0.8;
+const FIT_SHARE: f32 = 0.6;
+const FADE_SECONDS: f32 = 0.1;
+
+/// What the watchdog saw since it was last asked.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Verdict {
+    /// Each source's energy in its own microphone.
+    pub energies: Frame,
+    /// For how long there was evidence that the filters fit, and that they do not.
+    pub fit_seconds: f32,
+    pub misfit_seconds: f32,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Channel {
+    /// In this block: `k k`, `k r` and `r r`.
+    sums: [f32; 3],
+    /// The weighted means of `k r` and `r r`.
+    related: f32,
+    seen: f32,
+    misfit: bool,
+}
+
+pub struct Watchdog {
+    block: usize,
+    filled: usize,
+    channels: [Channel; CHANNELS],
+    verdict: Verdict,
+
+    slack: f32,
+    /// The sum of the squared factors that were judged, and their number.
+    swings: [f32; 2],
+    /// From 1 while the filters fit to 0.
+    wet: f32,
+    step: f32,
+}
+
+impl Watchdog {
+    pub fn new(timing: Timing, slack: f32) -> Self {
+        let (block, step) =
+            (timing.samples(BLOCK_SECONDS), 1.0 / timing.samples(FADE_SECONDS) as f32);
+        Self {
+            block,
+            filled: 0,
+            channels: Default::default(),
+            verdict: Verdict::default(),
+
+            slack,
+            swings: [0.0; 2],
+            wet: 1.0,
+            step,
+        }
+    }
+
+    /// The root mean square of the factor, on stems whose filters are taken to fit.
+    pub fn slack_of(stems: &[Stem], timing: Timing) -> f32 {
+        let mut watchdog = Self::new(timing, 0.0);
+        for i in 0..stems[0][0].len() {
+            watchdog
+                .hear(from_fn(|m| stems[0][m][i] + stems[1][m][i]), from_fn(|m| stems[0][m][i]));
+        }
+        (watchdog.swings[0] / watchdog.swings[1].max(1.0)).sqrt()
+    }
+
+    /// `first` is source 1's part of `dry`.
+    #[inline]
+    pub fn hear(&mut self, dry: Frame, first: Frame) {
+        let parts = [[first[0], dry[0] - first[0]], [dry[1] - first[1], first[1]]];
+        for (Channel { sums, .. }, [kept, removed]) in self.channels.iter_mut().zip(parts) {
+            *sums = [sums[0] + kept * kept, sums[1] + kept * removed, sums[2] + removed * removed];
+        }
+        self.filled += 1;
+        if self.filled == self.block {
+            self.filled = 0;
+            self.judge();
+        }
+    }
+
+    fn judge(&mut self) {
+        const RATE: f32 = BLOCK_SECONDS / MEMORY_SECONDS;
+        let allowed = TIMES_SLACK * self.slack;
+        let (least, most) = ((-allowed).clamp(MOST_OVERSHOOT, MISFIT[0]), allowed.max(MISFIT[1]));
+        let (mut fit, mut misfit) = (false, false);
+        for (channel, energy) in self.channels.iter_mut().zip(&mut self.verdict.energies) {
+            let [kept, related, removed] = std::mem::take(&mut channel.sums);
+            *energy += kept;
+            let weight = 1.0 / (kept + QUIET_SHARE * removed + f32::MIN_POSITIVE);
+            channel.related += RATE * (weight * related - channel.related);
+            channel.seen += RATE * (weight * removed - channel.seen);
+            let factor = channel.related / (channel.seen + TRUST);
+            // While a channel hears only its own source, its last judgement stands.
+            if channel.seen > 2.0 * TRUST {
+                let share = if channel.misfit { FIT_SHARE } else { 1.0 };
+                channel.misfit = !(share * least..share * most).contains(&factor);
+                self.swings = [self.swings[0] + factor * factor, self.swings[1] + 1.0];
+                (fit, misfit) = (fit || !channel.misfit, misfit || channel.misfit);
+            }
+        }
+        if fit && !misfit {
+            self.channels.iter_mut().for_each(|channel| channel.misfit = false);
+            self.verdict.fit_seconds += BLOCK_SECONDS;
+        }
+        self.verdict.misfit_seconds += BLOCK_SECONDS * f32::from(misfit);
+    }
+
+    pub fn is_misfit(&self) -> bool {
+        self.channels.iter().any(|channel| channel.misfit)
+    }
+
+    /// How much of the separation may be heard in this sample, from 0 to 1.
+    #[inline]
+    pub fn next(&mut self) -> f32 {
+        self.wet =
+            (self.wet + if self.is_misfit() { -self.step } else { self.step }).clamp(0.0, 1.0);
+        self.wet
+    }
+
+    /// New filters start with a clean record.
+    pub fn acquit(&mut self, slack: f32) {
+        (self.channels, self.slack) = (Default::default(), slack);
+    }
+
+    /// Leaves the audio alone at once, to fade back in.
+    pub fn duck(&mut self) {
+        self.wet = 0.0;
+    }
+
+    pub fn take_verdict(&mut self) -> Verdict {
+        std::mem::take(&mut self.verdict)
+    }
+}

@@ -1,0 +1,158 @@
+//! What the live engine keeps, forgets and leaves alone as the audio changes.
+
+mod common;
+
+use common::RATE;
+use common::live::*;
+use unbraid_dsp::live::{Latency, Listen, Status};
+use unbraid_synth::{Channels, Scene, difference_db, energy, peak, talker};
+
+fn joined(parts: &[&Channels]) -> Channels {
+    (0..2).map(|m| parts.iter().flat_map(|part| &part[m]).copied().collect()).collect()
+}
+
+/// Over both sources, with filters that are held.
+fn held_gain_db(player: &Player, scene: &Scene) -> f32 {
+    let mut copy = player.reopened(scene.sample_rate);
+    copy.settings.hold = true;
+    let first = copy.gain_db(scene);
+    copy.settings.listen = Listen::Source(1);
+    first.min(scene.gain_db(1, &copy.bounce(&scene.mix()), 0.0))
+}
+
+#[test]
+fn one_talker_is_left_alone_until_a_second_is_heard() {
+    let alone = Scene::talkers(2, RATE, 30.0, 1).images.remove(0);
+    let mut player = Player::new(RATE, Latency::Low);
+    player.settings.listen = Listen::DeBleed;
+    assert!(difference_db(&alone, &player.bounce(&alone)) < -100.0);
+    assert_eq!(player.control.status(), Status::Listening);
+}
+
+#[test]
+fn no_second_is_harmed_while_learning() {
+    for (seed, latency) in (1..=4).zip(LATENCIES.repeat(2)) {
+        let scene = Scene::talkers(2, RATE, 15.0, seed);
+        let stem = Player::new(RATE, latency).bounce(&scene.mix());
+        for second in (0..15).map(|second| second as f32) {
+            let [truth, before, after] = [&scene.images[0], &scene.mix(), &stem]
+                .map(|x| part(x, second, second + 1.0)[..1].to_vec());
+            let harm = difference_db(&truth, &after) - difference_db(&truth, &before).max(-20.0);
+            assert!(harm < 6.0, "seed {seed}, second {second}: {harm} dB");
+        }
+    }
+}
+
+#[test]
+fn ten_minutes_of_one_talker_of_silence_or_of_a_loop_forget_nothing() {
+    let scene = Scene::talkers(2, RATE, 612.0, 1);
+    let (lesson, exam) = (excerpt(&scene, 0.0, 12.0), excerpt(&scene, 12.0, 24.0));
+    let bar = part(&scene.mix(), 30.0, 32.0);
+    for (case, audio) in [
+        ("one talker", part(&scene.images[0], 12.0, 612.0)),
+        ("silence", vec![vec![0.0; 600 * RATE as usize]; 2]),
+        ("a loop", joined(&[&bar; 300])),
+    ] {
+        let mut player = Player::taught(&lesson, Latency::Low);
+        let before = held_gain_db(&player, &exam);
+        player.play(&audio);
+        let after = held_gain_db(&player, &exam);
+        assert!(before > 10.0 && after > before - 2.0, "{case}: from {before} to {after} dB");
+    }
+}
+
+#[test]
+fn learning_rests_and_wakes_when_the_room_changes() {
+    let (old, new) = (Scene::talkers(2, RATE, 70.0, 1), {
+        let voices = [talker(RATE, 16.0, 120.0, 7), talker(RATE, 16.0, 200.0, 8)];
+        Scene::room(&voices, 2, RATE, 9, |n, mic| if n == mic { (1.0, 0.5) } else { (0.4, 4.1) })
+    });
+    let mut player = Player::taught(&excerpt(&old, 0.0, 45.0), Latency::Low);
+    let model = player.control.model();
+    player.play(&part(&old.mix(), 45.0, 70.0));
+    assert!(player.control.status() == Status::Resting && player.control.model() == model);
+
+    let [moved, fresh] = [player, Player::new(RATE, Latency::Low)]
+        .map(|mut player| new.gain_db(0, &player.bounce(&new.mix()), 10.0));
+    assert!(fresh > 10.0 && moved > fresh - 3.0, "{moved} against {fresh} dB");
+}
+
+#[test]
+fn a_reopened_model_works_at_another_rate_and_outlasts_one_talker() {
+    let scene = Scene::talkers(2, RATE, 80.0, 2);
+    let (teacher, exam) =
+        (Player::taught(&excerpt(&scene, 0.0, 15.0), Latency::Full), excerpt(&scene, 70.0, 80.0));
+    let before = held_gain_db(&teacher, &exam);
+    for rate in [44_100, 48_000] {
+        let gain = held_gain_db(&teacher, &exam.resampled(rate));
+        assert!(before > 15.0 && gain > before - 2.0, "{rate} Hz: {gain} against {before} dB");
+    }
+    let mut reopened = teacher.reopened(RATE);
+    reopened.play(&part(&scene.images[0], 10.0, 70.0));
+    assert!(held_gain_db(&reopened, &exam) > before - 2.0);
+}
+
+#[test]
+fn a_cut_stays_silent_and_teaches_nothing() {
+    let scene = Scene::talkers(2, RATE, 40.0, 3);
+    for latency in LATENCIES {
+        let mut player = Player::taught(&excerpt(&scene, 0.0, 12.0), latency);
+        player.settings.listen = Listen::DeBleed;
+        player.play(&vec![vec![0.0; 2 * RATE as usize]; 2]);
+        let (model, mut edited) = (player.control.model(), part(&scene.mix(), 12.0, 40.0));
+        let cut = 3001..27 * RATE as usize + 12_345;
+        edited[1][cut.clone()].fill(0.0);
+        let output = player.bounce(&edited);
+        assert_eq!(peak(&vec![output[1][cut.clone()].to_vec()]), 0.0);
+        assert!(output[0][cut.clone()] == edited[0][cut] && player.control.model() == model);
+    }
+}
+
+#[test]
+fn held_filters_that_stop_fitting_fade_to_dry_within_half_a_second() {
+    let scene = Scene::talkers(2, RATE, 60.0, 4);
+    type Edit = fn(&mut [f32]);
+    let edits: [(&str, Edit); 4] = [
+        ("6 dB up", |x| x.iter_mut().for_each(|x| *x *= 2.0)),
+        ("6 dB down", |x| x.iter_mut().for_each(|x| *x *= 0.5)),
+        ("slipped", |x| x.rotate_right(160)),
+        ("compressed", |x| {
+            let mut level = 0.0f32;
+            for x in x {
+                level = x.abs().max(0.9995 * level);
+                *x *= (level / 0.02).max(1.0).powf(-0.75);
+            }
+        }),
+    ];
+    // The edit comes as one talker starts a second alone: only then can it be heard or do harm.
+    let alone = |start: &f32| {
+        let level =
+            |n: usize, at: f32| energy(&part(&scene.images[n], start + at, start + at + 0.25));
+        [0.0, 0.25, 0.5, 0.75].iter().all(|&at| level(1, at) > 1.0 && level(0, at) < 0.01)
+    };
+    let start = (100..230).map(|quarter| quarter as f32 / 4.0).find(alone).unwrap();
+    for latency in LATENCIES {
+        let mut player = Player::taught(&excerpt(&scene, 0.0, 20.0), latency);
+        (player.settings.hold, player.settings.listen) = (true, Listen::DeBleed);
+        let mix = part(&scene.mix(), start - 3.0, start + 1.0);
+        let change = |player: &mut Player, mix: &Channels| {
+            difference_db(&part(mix, 3.5, 4.0), &part(&player.bounce(mix), 3.5, 4.0))
+        };
+        assert!(change(&mut player, &mix) > -20.0);
+        for (case, edit) in edits {
+            let mut edited = mix.clone();
+            edit(&mut edited[1][3 * RATE as usize..]);
+            assert!(change(&mut player, &edited) < -100.0, "{case}, {latency:?}");
+        }
+    }
+}
+
+#[test]
+fn relearn_forgets() {
+    let scene = Scene::talkers(2, RATE, 10.0, 1);
+    let mut player = Player::taught(&scene, Latency::Full);
+    player.control.relearn();
+    assert!(
+        player.control.model().is_none() && player.gain_db(&excerpt(&scene, 0.0, 2.0)).abs() < 0.01
+    );
+}
