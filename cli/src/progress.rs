@@ -12,9 +12,10 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn new(wants_cost: bool) -> anyhow::Result<Self> {
+    pub fn new(wants_cost: bool, quiet: bool) -> anyhow::Result<Self> {
         let style = ProgressStyle::with_template("Separating {bar:40} {percent:>3} %, {eta} left")?;
-        let bar = ProgressBar::new(STEPS).with_style(style).with_finish(ProgressFinish::AndClear);
+        let bar = if quiet { ProgressBar::hidden() } else { ProgressBar::new(STEPS) };
+        let bar = bar.with_style(style).with_finish(ProgressFinish::AndClear);
         bar.tick();
         Ok(Self { bar, wants_cost })
     }

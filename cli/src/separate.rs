@@ -24,7 +24,7 @@ pub fn run(arguments: &Separate) -> Result<()> {
     let Separate { inputs, out, force, .. } = arguments;
     let destination = Destination::new(inputs, out.as_deref(), &mix, *force)?;
 
-    let mut progress = Progress::new(arguments.json)?;
+    let mut progress = Progress::new(arguments.json, arguments.quiet)?;
     let Separation { stems, report } = if arguments.live {
         live::separate(&mix, &options, arguments.latency.unwrap_or_default(), &mut progress)?
     } else {
@@ -33,6 +33,9 @@ pub fn run(arguments: &Separate) -> Result<()> {
     let paths = destination.write(&stems)?;
     drop(progress);
 
+    if arguments.quiet {
+        return Ok(());
+    }
     let paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
     if !arguments.json {
         report.notes.iter().try_for_each(|note| writeln!(stdout(), "{note}"))?;

@@ -27,6 +27,7 @@ struct Saved {
     mask_overall: [f32; 2],
     moving: bool,
     slack: f32,
+    power: f32,
     heard_seconds: [f32; 2],
 }
 
@@ -53,7 +54,8 @@ impl Numbers {
 }
 
 fn encode(model: &Model) -> Value {
-    let Model { bin_hz, mask_bin_hz, mask_overall, moving, slack, heard_seconds, .. } = *model;
+    let Model { bin_hz, mask_bin_hz, mask_overall, moving, slack, power, heard_seconds, .. } =
+        *model;
     let (response, weight, mask) =
         (Numbers::pack(&model.response), Numbers::pack(&model.weight), Numbers::pack(&model.mask));
     let saved = Saved {
@@ -66,6 +68,7 @@ fn encode(model: &Model) -> Value {
         mask_overall,
         moving,
         slack,
+        power,
         heard_seconds,
     };
     serde_json::to_value(saved).unwrap_or_default()
@@ -73,7 +76,8 @@ fn encode(model: &Model) -> Value {
 
 fn decode(value: &Value) -> Option<Model> {
     let saved = Saved::deserialize(value).ok().filter(|saved| saved.version == VERSION)?;
-    let Saved { bin_hz, mask_bin_hz, mask_overall, moving, slack, heard_seconds, .. } = saved;
+    let Saved { bin_hz, mask_bin_hz, mask_overall, moving, slack, power, heard_seconds, .. } =
+        saved;
     let (response, weight, mask) =
         (saved.response.unpack()?, saved.weight.unpack()?, saved.mask.unpack()?);
     Some(Model {
@@ -85,6 +89,7 @@ fn decode(value: &Value) -> Option<Model> {
         mask_overall,
         moving,
         slack,
+        power,
         heard_seconds,
     })
 }
@@ -161,6 +166,7 @@ mod tests {
             mask_overall: [0.125, 0.25],
             moving: true,
             slack: 0.5,
+            power: 0.0625,
             heard_seconds: [12.0, 20.5],
         };
         assert_eq!(

@@ -14,7 +14,7 @@ Usage: cargo xtask TASK
   demo           build, then separate a synthetic room recording in a plugin host
   test           build, then run every test
   lint           check the formatting and the lints of the Rust and the Python
-  bench CORPUS   build, then print quality and speed beside pyroomacoustics";
+  bench CORPUS   build, then print quality and speed beside pyroomacoustics; --help lists options";
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();

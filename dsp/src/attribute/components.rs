@@ -108,7 +108,7 @@ impl Components {
                         mean += shaped;
                         *value = shaped.into();
                     }
-                    mean = mean / self.stretches as f32;
+                    mean /= self.stretches as f32;
                     for value in envelope.iter() {
                         length = (value.load(simd) - mean).mul_add(value.load(simd) - mean, length);
                     }

@@ -33,7 +33,14 @@ pub fn separate(
         let (signals, gains) = at_full_scale(mix.channels.iter().map(repair).collect());
         let excerpt = Excerpt::choose(&signals, sample_rate);
         let recording = Recording { signals: excerpt.of(&signals), sample_rate };
-        let mut job = Job { recording, sources: 0, options, observer, report: Report::default() };
+        let mut job = Job {
+            recording,
+            sources: 0,
+            least_window_ms: 0.0,
+            options,
+            observer,
+            report: Report::default(),
+        };
         job.sources = sources(&mut job)?;
         let learned = if job.sources > 1 { (options.method.learn)(&mut job)? } else { None };
         let mut stems = match learned {

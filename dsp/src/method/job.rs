@@ -6,6 +6,8 @@ pub struct Job<'a> {
     /// Each channel at a mean power of about one.
     pub recording: Recording<'a>,
     pub sources: usize,
+    /// A window that a part of the same audio has already earned.
+    pub least_window_ms: f32,
     pub options: &'a Options,
     pub observer: &'a mut dyn Observer,
     pub report: Report,

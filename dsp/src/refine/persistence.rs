@@ -50,12 +50,12 @@ impl Channels {
     }
 }
 
-/// Compares alternate eighths of the recording.
+/// Compares alternate runs of frames.
 pub fn residue(stems: &[Stem], sample_rate: u32, window_ms: f32) -> Residue {
     let channels = Channels::new(stems, &Frames::new(sample_rate, window_ms));
     let means: Vec<_> = channels.powers.iter().map(Grid::mean_over_time).collect();
-    let part = (channels.powers[0].frames() / 8).max(8);
-    let (mut shared, mut all, mut level) = (0.0, QUIET, 0.0f32);
+    let part = (channels.powers[0].frames() / 8).clamp(8, 16);
+    let (mut agreed, mut weights_sum, mut level) = (0.0, QUIET, 0.0f32);
     let mut leaks = 0.0;
     for (a, b) in pairs(stems.len()) {
         let (weights, products) = channels.correlation(a, b);
@@ -64,7 +64,7 @@ pub fn residue(stems: &[Stem], sample_rate: u32, window_ms: f32) -> Residue {
             [&products.re, &products.im, &own, &other]
                 .map(|grid| grid.sum_over_time((0..).map(|t| f32::from(t / part % 2 == half))))
         });
-        let mut leak = 0.0;
+        let (mut shared, mut all, mut leak, mut fitted) = (0.0, QUIET, 0.0, 0.0);
         for (bin, (mean_a, mean_b)) in means[a].iter().zip(&means[b]).enumerate() {
             let [[re1, im1, own1, other1], [re2, im2, own2, other2]] =
                 halves.each_ref().map(|sums| sums.each_ref().map(|sum| sum[bin]));
@@ -75,13 +75,18 @@ pub fn residue(stems: &[Stem], sample_rate: u32, window_ms: f32) -> Residue {
             all += weight
                 * 0.5
                 * ((re1 * re1 + im1 * im1) / scale1 + (re2 * re2 + im2 * im2) / scale2);
-            leak += mean_b * both / (0.25 * (other1 + other2).powi(2) + QUIET);
+            let energy = mean_b / (0.25 * (other1 + other2).powi(2) + QUIET);
+            leak += energy * both;
+            fitted += energy * ((re1 + re2).powi(2) + (im1 + im2).powi(2));
         }
+        // A pair counts by how much a fit would change, so the best known one cannot speak for all.
+        (agreed, weights_sum) =
+            (agreed + fitted.sqrt() * shared / all, weights_sum + fitted.sqrt());
         leaks += leak;
         level = level.max(leak / (means[a].iter().sum::<f32>() + QUIET));
     }
     let overall_db = decibels(leaks / (means.iter().flatten().sum::<f32>() + QUIET));
-    Residue { agreement: shared / all, level_db: decibels(level), overall_db }
+    Residue { agreement: agreed / weights_sum, level_db: decibels(level), overall_db }
 }
 
 /// How well the leakage in a frame predicts that in the next one it does not overlap: 1 is fully,

@@ -19,6 +19,8 @@ const BATCH_BYTES: usize = 1 << 22;
 pub struct Spectra {
     channels: usize,
     bins: usize,
+    /// The assumed noise, as a share of the whole recording's power.
+    pub noise_overall: f32,
     /// For each tile: frames x channels.
     tiles: Vec<Vec<ComplexLanes>>,
 }
@@ -35,7 +37,7 @@ pub struct TileSpectra<'a> {
 impl Spectra {
     pub fn with_capacity(channels: usize, bins: usize, frames: usize) -> Self {
         let tiles = (0..bins.div_ceil(LANES)).map(|_| Vec::with_capacity(frames * channels));
-        Self { channels, bins, tiles: tiles.collect() }
+        Self { channels, bins, noise_overall: NOISE_OVERALL, tiles: tiles.collect() }
     }
 
     /// The lowest `bins` bins of the frames at `centres`, on rayon's threads.
@@ -127,7 +129,7 @@ impl Spectra {
             }
         });
         let mean = powers.iter().map(Lanes::sum).sum::<f32>() / (self.bins * self.channels) as f32;
-        let floor = NOISE_OVERALL * mean + NOISE_IN_SILENCE;
+        let floor = self.noise_overall * mean + NOISE_IN_SILENCE;
         powers.iter().map(|tile| Lanes(tile.0.map(|p| (NOISE_IN_BIN * p + floor).sqrt()))).collect()
     }
 }

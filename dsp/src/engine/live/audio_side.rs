@@ -82,7 +82,7 @@ impl Engine {
             convolver: Convolver::new(timing.blocks, CHANNELS, timing.longest_filter()),
             masking: Masking::new(timing),
             gate: Gate::new(timing),
-            watchdog: Watchdog::new(timing, filters.slack),
+            watchdog: Watchdog::new(timing, filters.tolerance),
             fader: Fader::new(timing.blocks, filters),
             cuts: Cuts::new(timing),
             guard: Guard::new(timing.sample_rate),
@@ -125,7 +125,7 @@ impl Engine {
         self.mixer.clear();
         self.clear_stems();
         self.history.iter_mut().for_each(|frame| *frame = [0.0; CHANNELS]);
-        self.watchdog = Watchdog::new(self.timing, self.fader.current().slack);
+        self.watchdog = Watchdog::new(self.timing, self.fader.current().tolerance);
         self.cuts = Cuts::new(self.timing);
         (self.filled, self.level, self.fresh) = (0, 1.0, true);
     }
@@ -241,7 +241,7 @@ impl Engine {
             self.learning = status;
             filters.into_iter().for_each(|filters| self.take(filters));
         }
-        self.link.ask(settings, || self.watchdog.take_verdict());
+        self.link.ask(settings, self.serial, || self.watchdog.take_verdict());
     }
 
     fn can_take(&self) -> bool {
@@ -249,8 +249,8 @@ impl Engine {
     }
 
     fn take(&mut self, filters: Box<Filters>) {
-        // They were learned before a restore.
-        if filters.serial < self.serial {
+        // They were learned before a restore, or have come twice.
+        if filters.serial <= self.serial {
             return self.link.retire(filters);
         }
         self.serial = filters.serial;
@@ -264,7 +264,7 @@ impl Engine {
     fn end_fade(&mut self) {
         if let Some(old) = self.fader.finish() {
             self.link.retire(old);
-            self.watchdog.acquit(self.fader.current().slack);
+            self.watchdog.acquit(self.fader.current().tolerance);
         }
     }
 }

@@ -116,10 +116,6 @@ impl Control {
         self.0.heard.store(serial, Ordering::Relaxed);
     }
 
-    pub(super) fn heard(&self) -> u64 {
-        self.0.heard.load(Ordering::Relaxed)
-    }
-
     pub(super) fn set_status(&self, status: Status) {
         self.0.status.store(status as u8, Ordering::Relaxed);
     }

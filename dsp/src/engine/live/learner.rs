@@ -163,10 +163,14 @@ impl Learn for Learner {
     fn update(&mut self, heard: Heard, settings: &Settings, stop: &mut dyn Observer) -> Answer {
         if self.control.origin().0 != self.origin {
             *self = Self::new(self.timing, &self.control, self.report.clone());
-        } else {
-            self.weigh(heard.verdict);
-            self.state.cells += u64::from(!heard.frames.is_empty());
         }
+        if heard.serial < self.origin {
+            // This audio is from before the restore. The filters go again in case the mailbox was full.
+            let filters = Some(Filters::new(self.model.as_deref(), self.timing, self.origin));
+            return Answer { filters, status: Status::Listening };
+        }
+        self.weigh(heard.verdict);
+        self.state.cells += 1;
         let quota = self.timing.samples(settings.memory_seconds.clamp(5.0, 60.0));
         let cell = Cell::new(
             heard.frames,
@@ -193,10 +197,6 @@ impl Learn for Learner {
             filters = self.refit(&settings.options, stop);
         } else if self.state.labelled {
             self.check_for_drift();
-        }
-        // More restores came than the mailbox holds.
-        if filters.is_none() && self.control.heard() < self.origin {
-            filters = Some(Filters::new(self.model.as_deref(), self.timing, self.origin));
         }
         let status = match (self.state.labelled, rested && filters.is_none()) {
             (false, _) => Status::Listening,

@@ -40,6 +40,8 @@ pub struct Heard {
     /// False if audio is missing before it.
     pub follows: bool,
     pub verdict: Verdict,
+    /// The serial of the filters that it played through.
+    pub serial: u64,
 }
 
 pub struct Answer {
@@ -52,6 +54,7 @@ struct Request {
     frames: usize,
     before_gap: Option<usize>,
     verdict: Verdict,
+    serial: u64,
     settings: Settings,
 }
 
@@ -102,14 +105,19 @@ impl Link {
         let serve = move |pool: &rayon::ThreadPool| {
             while stopped.progress(0.0).is_continue() {
                 while to_free.pop().is_ok() {}
-                let Ok(Request { frames, before_gap, verdict, settings }) = asked.pop() else {
+                let Ok(Request { frames, before_gap, verdict, serial, settings }) = asked.pop()
+                else {
                     thread::park();
                     continue;
                 };
                 let frames =
                     (0..frames).map_while(|_| heard.pop().ok()).skip(before_gap.unwrap_or(0));
-                let heard =
-                    Heard { frames: frames.collect(), follows: before_gap.is_none(), verdict };
+                let heard = Heard {
+                    frames: frames.collect(),
+                    follows: before_gap.is_none(),
+                    verdict,
+                    serial,
+                };
                 let update =
                     || without_denormals(|| learner.update(heard, &settings, &mut stopped));
                 // There is room: one request is out at a time.
@@ -181,13 +189,14 @@ impl Link {
     }
 
     /// Asks for the next update, unless one is out.
-    pub fn ask(&mut self, settings: &Settings, verdict: impl FnOnce() -> Verdict) {
+    pub fn ask(&mut self, settings: &Settings, serial: u64, verdict: impl FnOnce() -> Verdict) {
         if self.pending.is_none() {
             let (frames, before_gap) = (std::mem::take(&mut self.queued), self.before_gap.take());
             let _ = self.requests.push(Request {
                 frames,
                 before_gap,
                 verdict: verdict(),
+                serial,
                 settings: *settings,
             });
             self.pending = Some(Pending {

@@ -3,6 +3,7 @@
 use realfft::num_complex::Complex32;
 
 use super::timing::{LONGEST_WINDOW_MS, Timing};
+use super::watchdog::Tolerance;
 use super::{CHANNELS, Latency};
 use crate::error::Error;
 use crate::linalg::Matrices;
@@ -34,6 +35,8 @@ pub struct Model {
     pub moving: bool,
     /// How far the watchdog's measure of misfit swings on the audio that it was learned from.
     pub slack: f32,
+    /// The mean power of that audio.
+    pub power: f32,
     /// How much of each source it was learned from.
     pub heard_seconds: [f32; CHANNELS],
 }
@@ -43,7 +46,7 @@ pub struct Filters {
     low: Renderer,
     full: Renderer,
     pub mask: Option<Mask>,
-    pub slack: f32,
+    pub tolerance: Tolerance,
     /// Tells [`super::Control`] which model is being heard.
     pub serial: u64,
 }
@@ -75,6 +78,7 @@ impl Model {
                     }),
             ),
             ("slack", (0.0..1e4).contains(&self.slack)),
+            ("power", (0.0..f32::MAX).contains(&self.power)),
             ("length", self.heard_seconds.iter().all(|seconds| (0.0..1e4).contains(seconds))),
         ];
         faults
@@ -141,7 +145,9 @@ impl Filters {
             low: Renderer::new(&low, timing.blocks),
             full: Renderer::new(&full.unwrap_or_else(|| low.delayed_to(long)), timing.blocks),
             mask: model.and_then(|model| model.mask_for(timing)),
-            slack: model.map_or(0.0, |model| model.slack),
+            tolerance: model
+                .map(|&Model { slack, power, .. }| Tolerance { slack, power })
+                .unwrap_or_default(),
             serial,
         })
     }

@@ -87,6 +87,7 @@ pub fn shape(
         mask_overall: [0.0; CHANNELS],
         moving: false,
         slack: 0.0,
+        power: 0.0,
         heard_seconds: [0.0; CHANNELS],
     }
 }

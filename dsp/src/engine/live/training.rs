@@ -7,7 +7,7 @@ use super::model::Model;
 use super::shaping::{distance, shape};
 use super::timing::{LONGEST_WINDOW_MS, Timing};
 use super::watchdog::Watchdog;
-use crate::linalg::rows::combine;
+use crate::linalg::rows::{combine, inner};
 use crate::method::{Job, Observer, Options, Recording, Report, Sources, at_full_scale, bleed};
 use crate::refine::{Leakage, Mask, Stems, residue};
 use crate::render::{Fir, convolve};
@@ -30,10 +30,17 @@ pub fn train(
     // What the source that has been heard least was heard for, before this fit.
     let seconds =
         previous.map_or(0.0, |model| model.heard_seconds[0].min(model.heard_seconds[1])) + 0.5;
+    let least_window_ms = previous.map_or(0.0, |model| 1000.0 / model.bin_hz);
     let window_ms = options.window_ms.map(|ms| ms.min(LONGEST_WINDOW_MS));
     let options = &Options { window_ms, sources: Sources::PerMicrophone, ..*options };
-    let mut job =
-        Job { recording, sources: CHANNELS, options, observer: stop, report: Report::default() };
+    let mut job = Job {
+        recording,
+        sources: CHANNELS,
+        least_window_ms,
+        options,
+        observer: stop,
+        report: Report::default(),
+    };
     let learned = (options.method.learn)(&mut job).ok()??;
     let (report, mut projection) = (job.report, learned.projection);
 
@@ -52,9 +59,10 @@ pub fn train(
         .iter_mut()
         .zip(gains)
         .for_each(|(signal, gain)| signal.iter_mut().for_each(|x| *x /= gain));
+    model.power = signals.iter().map(|x| inner(x, x) / x.len() as f32).sum();
     let stems = stems(&model, signals, sample_rate);
     model.moving = learned.clues.is_some_and(|clues| clues.moving);
-    model.slack = Watchdog::slack_of(&stems, timing);
+    model.slack = Watchdog::slack_of(&stems, model.power, timing);
     let frames = timing.mask_frames();
     let mask = learned.clues.and_then(|clues| {
         let leakage = Leakage::measure(&stems, &frames);

@@ -15,8 +15,16 @@ const BLOCK_SECONDS: f32 = 0.016;
 const MEMORY_SECONDS: f32 = 0.15;
 /// A block counts in full once `k` is this far under `r`.
 const QUIET_SHARE: f32 = 0.3;
+/// Noise and the ends of reverberation fit no filter, so blocks this far under the usual level fade out.
+const PAUSE: f32 = 0.003;
 /// The weight of the belief that the filters fit, in blocks where `k` is as loud as `r`.
 const TRUST: f32 = 0.15;
+/// Two voices at once are related by chance. The factor counts once it explains this much of `k`.
+const EXPLAINED: f32 = 0.3;
+/// A channel is judged while `r` is at least this share of it. A compressor can make `r` small, and
+/// then less will do if it explains `k`.
+const HEARD: f32 = 0.3;
+const HEARD_IF_EXPLAINED: f32 = 0.04;
 /// The filters do not fit outside this range, widened to so many times their slack, and they fit
 /// again inside this share of it. Music and moving sources have a large slack.
 const MISFIT: [f32; 2] = [-0.38, 0.6];
@@ -24,6 +32,13 @@ const TIMES_SLACK: f32 = 4.0;
 const MOST_OVERSHOOT: f32 = -0.8;
 const FIT_SHARE: f32 = 0.6;
 const FADE_SECONDS: f32 = 0.1;
+
+/// What is normal for a set of filters. See the same fields of [`super::Model`].
+#[derive(Clone, Copy, Default)]
+pub struct Tolerance {
+    pub slack: f32,
+    pub power: f32,
+}
 
 /// What the watchdog saw since it was last asked.
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,9 +54,8 @@ pub struct Verdict {
 struct Channel {
     /// In this block: `k k`, `k r` and `r r`.
     sums: [f32; 3],
-    /// The weighted means of `k r` and `r r`.
-    related: f32,
-    seen: f32,
+    /// The weighted means of the same.
+    means: [f32; 3],
     misfit: bool,
 }
 
@@ -51,7 +65,7 @@ pub struct Watchdog {
     channels: [Channel; CHANNELS],
     verdict: Verdict,
 
-    slack: f32,
+    tolerance: Tolerance,
     /// The sum of the squared factors that were judged, and their number.
     swings: [f32; 2],
     /// From 1 while the filters fit to 0.
@@ -60,7 +74,7 @@ pub struct Watchdog {
 }
 
 impl Watchdog {
-    pub fn new(timing: Timing, slack: f32) -> Self {
+    pub fn new(timing: Timing, tolerance: Tolerance) -> Self {
         let (block, step) =
             (timing.samples(BLOCK_SECONDS), 1.0 / timing.samples(FADE_SECONDS) as f32);
         Self {
@@ -69,7 +83,7 @@ impl Watchdog {
             channels: Default::default(),
             verdict: Verdict::default(),
 
-            slack,
+            tolerance,
             swings: [0.0; 2],
             wet: 1.0,
             step,
@@ -77,11 +91,12 @@ impl Watchdog {
     }
 
     /// The root mean square of the factor, on stems whose filters are taken to fit.
-    pub fn slack_of(stems: &[Stem], timing: Timing) -> f32 {
-        let mut watchdog = Self::new(timing, 0.0);
-        for i in 0..stems[0][0].len() {
-            watchdog
-                .hear(from_fn(|m| stems[0][m][i] + stems[1][m][i]), from_fn(|m| stems[0][m][i]));
+    pub fn slack_of(stems: &[Stem], power: f32, timing: Timing) -> f32 {
+        let mut watchdog = Self::new(timing, Tolerance { slack: 0.0, power });
+        let frames =
+            |n: usize| stems[n][0].iter().zip(&stems[n][1]).map(|(&left, &right)| [left, right]);
+        for (first, second) in frames(0).zip(frames(1)) {
+            watchdog.hear(from_fn(|m| first[m] + second[m]), first);
         }
         (watchdog.swings[0] / watchdog.swings[1].max(1.0)).sqrt()
     }
@@ -102,18 +117,21 @@ impl Watchdog {
 
     fn judge(&mut self) {
         const RATE: f32 = BLOCK_SECONDS / MEMORY_SECONDS;
-        let allowed = TIMES_SLACK * self.slack;
+        let allowed = TIMES_SLACK * self.tolerance.slack;
+        let floor = PAUSE * self.tolerance.power * self.block as f32 + f32::MIN_POSITIVE;
         let (least, most) = ((-allowed).clamp(MOST_OVERSHOOT, MISFIT[0]), allowed.max(MISFIT[1]));
         let (mut fit, mut misfit) = (false, false);
         for (channel, energy) in self.channels.iter_mut().zip(&mut self.verdict.energies) {
-            let [kept, related, removed] = std::mem::take(&mut channel.sums);
-            *energy += kept;
-            let weight = 1.0 / (kept + QUIET_SHARE * removed + f32::MIN_POSITIVE);
-            channel.related += RATE * (weight * related - channel.related);
-            channel.seen += RATE * (weight * removed - channel.seen);
-            let factor = channel.related / (channel.seen + TRUST);
+            let sums = std::mem::take(&mut channel.sums);
+            *energy += sums[0];
+            let weight = 1.0 / (sums[0] + QUIET_SHARE * sums[2] + floor);
+            channel.means =
+                from_fn(|i| channel.means[i] + RATE * (weight * sums[i] - channel.means[i]));
+            let [kept, related, removed] = channel.means;
+            let explains = related * related > EXPLAINED * kept * removed;
+            let factor = if explains || channel.misfit { related / (removed + TRUST) } else { 0.0 };
             // While a channel hears only its own source, its last judgement stands.
-            if channel.seen > 2.0 * TRUST {
+            if removed > if explains { HEARD_IF_EXPLAINED } else { HEARD } {
                 let share = if channel.misfit { FIT_SHARE } else { 1.0 };
                 channel.misfit = !(share * least..share * most).contains(&factor);
                 self.swings = [self.swings[0] + factor * factor, self.swings[1] + 1.0];
@@ -140,8 +158,8 @@ impl Watchdog {
     }
 
     /// New filters start with a clean record.
-    pub fn acquit(&mut self, slack: f32) {
-        (self.channels, self.slack) = (Default::default(), slack);
+    pub fn acquit(&mut self, tolerance: Tolerance) {
+        (self.channels, self.tolerance) = (Default::default(), tolerance);
     }
 
     /// Leaves the audio alone at once, to fade back in.

@@ -13,6 +13,9 @@ use crate::stft::Spectrogram;
 
 /// Close microphones start near the answer, and more iterations would only split each source.
 const CLOSE_ITERATIONS: usize = 6;
+/// Close microphones are often gated. Unless this much noise is assumed, their silent frames count
+/// as much as speech, and pull the filters towards doing nothing.
+const CLOSE_NOISE: f32 = 1e-6;
 const FIRST_ITERATIONS: usize = 24;
 const GUIDED_ITERATIONS: usize = 4;
 /// Directions are first trusted over a wide band, so that one band cannot settle on its own order.
@@ -38,7 +41,10 @@ impl Rung {
         spacing: Spacing,
         guide: Option<(&Stems, u32)>,
     ) -> Result<Self, Error> {
-        let reduced = Reduced::new(recording, window_ms, job.sources);
+        let mut reduced = Reduced::new(recording, window_ms, job.sources);
+        if spacing == Spacing::Close {
+            reduced.full.noise_overall = CLOSE_NOISE;
+        }
         let mut report = Report::default();
         let mut solver = reduced.solver(&mut report);
         let stage = |variances, iterations| Stage { variances, update: Update::Ip2, iterations };

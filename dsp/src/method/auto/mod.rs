@@ -126,7 +126,8 @@ fn climb(job: &mut Job, probe: &Recording, mut step: Step) -> Result<Step, Error
         if longer > LONGEST_WINDOW_MS || probe.seconds() * 1000.0 < FEWEST_WINDOWS * longer {
             break "the longest that is of use on this recording";
         }
-        if step.left.agreement < step.rung.agreement_worth_climbing() {
+        let earned = longer < job.least_window_ms * std::f32::consts::SQRT_2;
+        if !earned && step.left.agreement < step.rung.agreement_worth_climbing() {
             break "since a longer one would fit chance, not the room";
         }
         let guide = Some((&step.stems, probe.sample_rate));

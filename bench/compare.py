@@ -1,0 +1,132 @@
+#!/usr/bin/env python3
+"""Print Unbraid's quality and speed beside pyroomacoustics. `cargo xtask bench` runs this."""
+
+import argparse
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # read when numpy is first imported
+
+import numpy as np
+import score
+import speed
+
+HERE = Path(__file__).parent
+TARGET = Path(os.environ.get("CARGO_TARGET_DIR", "target"))
+COMMAND = str(TARGET / "release/unbraid")
+PARTS = ("auto", "methods", "live", "speed")
+# The peer's best method and window for each family, picked after the fact on seed 0.
+TUNED = {
+    "podcast": ("ilrma", 2048),
+    "sway": ("fastmnmf2", 1024),
+    "panel": ("fastmnmf2", 2048),
+    "duet": ("fastmnmf2", 256),
+    "singer": ("ilrma", 64),
+    "pair": ("ilrma", 1024),
+    "band": ("fastmnmf2", 512),
+    "trio": ("fastmnmf2", 512),
+    "panned": ("ilrma", 128),
+}
+STEREO = [family for family in TUNED if family not in ("panel", "trio")]
+
+
+def script(name: str, *words: object) -> str:
+    return shlex.join([sys.executable, str(HERE / name), *map(str, words)])
+
+
+def own(*options: str) -> str:
+    return shlex.join([COMMAND, "separate", "{mix}", "--out", "{out}", "--quiet", *options])
+
+
+def peer(method: str, window_ms: int) -> str:
+    options = ["--sources", "{sources}", "--method", method, "--window-ms", window_ms]
+    return script("peer.py", "{mix}", "{out}", *options)
+
+
+def figures(scenes: Path, family: str, command: str, skip_seconds: float = 0) -> str:
+    """The mean gain, the worst scene's, and the worst harm."""
+    rows = [score.run_scene(scene, command, skip_seconds) for scene in scenes.glob(f"{family}-*")]
+    gains, _, harms, _ = np.array(rows).T
+    return f"{gains.mean():8.1f} {gains.min():6.1f} {harms.max():6.1f}"
+
+
+def heading(title: str, *columns: str) -> None:
+    print(f"\n{title:18}" + "".join(f"{column:>22}" for column in columns))
+    print(" " * 18 + f"{'mean':>8} {'worst':>6} {'harm':>6}" * len(columns), flush=True)
+
+
+def print_auto(scenes: Path, with_peer: bool) -> None:
+    heading("dB of SDR gain", "auto", *["peer, tuned"] * with_peer)
+    for family, tuning in TUNED.items():
+        commands = [own(), *[peer(*tuning)] * with_peer]
+        print(f"{family:18}" + "".join(figures(scenes, family, c) for c in commands), flush=True)
+
+
+def print_methods(scenes: Path, with_peer: bool) -> None:
+    heading("512 ms, 50 its.", "unbraid", *["peer"] * with_peer)
+    for method in ("auxiva", "ilrma"):
+        for family in ("podcast", "pair"):
+            commands = [own("--method", method), *[peer(method, 512)] * with_peer]
+            row = "".join(figures(scenes, family, command) for command in commands)
+            print(f"{method:7} {family:10}{row}", flush=True)
+
+
+def print_live(scenes: Path) -> None:
+    heading("VST3, pedalboard", "Low, after 10 s", "Full, after 10 s", "Low, all of it")
+    low, full = (
+        script("host.py", TARGET / "bundled/Unbraid.vst3", "{mix}", "{out}", "--latency", latency)
+        for latency in ("Low", "Full")
+    )
+    for family in STEREO:
+        runs = ((low, 10), (full, 10), (low, 0))
+        print(f"{family:18}" + "".join(figures(scenes, family, *run) for run in runs), flush=True)
+
+
+def seconds(command: str, mix: Path) -> float:
+    with tempfile.TemporaryDirectory() as out:
+        words = [word.format(mix=mix, out=out, sources=2) for word in shlex.split(command)]
+        started = time.perf_counter()
+        subprocess.run(words, check=True)
+        return time.perf_counter() - started
+
+
+def print_speed(scenes: Path) -> None:
+    print()
+    speed.print_table(COMMAND, repeats=2)
+    print("\ns for 30 s at 48 kHz  tuned ILRMA     auto  times as fast")
+    for family in ("podcast", "sway"):
+        mix = scenes / f"{family}-0/mix.wav"
+        theirs = seconds(peer(*TUNED["podcast"]), mix)
+        ours = min(seconds(own("--threads", "1"), mix) for _ in range(3))
+        print(f"{family:20} {theirs:12.1f} {ours:8.2f} {theirs / ours:14.1f}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path, help="dry speech, music and rooms; see docs/bench.md")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", action="append", choices=PARTS, help="default: all")
+    parser.add_argument("--no-peer", action="store_true", help="skip the peer's slow quality runs")
+    args = parser.parse_args()
+    scenes, parts = TARGET / f"scenes/seed-{args.seed}", args.only or PARTS
+    if not (scenes / f"{list(TUNED)[-1]}-3/mix.wav").exists():
+        families = [f"--family={family}" for family in TUNED]
+        words = script("scenes.py", scenes, "--corpus", args.corpus, "--seed", args.seed, *families)
+        subprocess.run(shlex.split(words), check=True, stdout=subprocess.DEVNULL)
+    if "auto" in parts:
+        print_auto(scenes, not args.no_peer)
+    if "methods" in parts:
+        print_methods(scenes, not args.no_peer)
+    if "live" in parts:
+        print_live(scenes)
+    if "speed" in parts:
+        print_speed(scenes)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,75 @@
+//! What the live engine costs on 48 kHz stereo: `cargo bench --bench live [-- MINUTES]`.
+
+use std::time::{Duration, Instant};
+
+use cpu_time::{ProcessTime, ThreadTime};
+use peak_alloc::PeakAlloc;
+use unbraid_dsp::live::{Control, Engine, Latency, Listen, Pace, Settings};
+use unbraid_synth::{Channels, Scene, talker};
+
+#[global_allocator]
+static HEAP: PeakAlloc = PeakAlloc;
+
+const RATE: u32 = 48_000;
+const BLOCK: usize = 64;
+const SCENE_SECONDS: f32 = 100.0;
+const RUNS: usize = 5;
+
+/// Plays the mix in a loop, and calls back with each block's time.
+fn play(mix: &Channels, seconds: f32, latency: Latency, mut timed: impl FnMut(usize, Duration)) {
+    let mut engine = Engine::new(RATE, &Control::default()).unwrap();
+    let settings = Settings { listen: Listen::DeBleed, latency, ..Settings::default() };
+    for block in 0..(seconds * RATE as f32) as usize / BLOCK {
+        let (turn, start) = (block * BLOCK / mix[0].len(), block * BLOCK % mix[0].len());
+        // Never quite the same twice, or the learner would know it for a loop and skip it.
+        let gain = 1.0 - 1e-3 * turn as f32;
+        let [mut left, mut right]: [[f32; BLOCK]; 2] =
+            [0, 1].map(|m| std::array::from_fn(|i| gain * mix[m][start + i]));
+        let started = Instant::now();
+        engine.process(&mut [&mut left, &mut right], &settings, Pace::Offline);
+        timed(block, started.elapsed());
+    }
+}
+
+/// Over the stretch in which the filters change most: each block's least time in several runs.
+fn slowest_block(mix: &Channels, latency: Latency) -> Duration {
+    let mut least = vec![Duration::MAX; 20 * RATE as usize / BLOCK];
+    for _ in 0..RUNS {
+        play(mix, 20.0, latency, |block, took| {
+            least[block] = least[block].min(took);
+            // As in real time, the learner finishes between blocks, so that none waits for it.
+            while block % 100 == 0 && learner_is_busy() {}
+        });
+    }
+    least.into_iter().max().unwrap_or_default()
+}
+
+fn learner_is_busy() -> bool {
+    let clock = ProcessTime::now();
+    std::thread::sleep(Duration::from_millis(12));
+    clock.elapsed() > Duration::from_millis(1)
+}
+
+fn main() {
+    let minutes = std::env::args().find_map(|word| word.parse().ok()).unwrap_or(5.0f32);
+    let voices = [talker(RATE, SCENE_SECONDS, 110.0, 1), talker(RATE, SCENE_SECONDS, 190.0, 2)];
+    let distant =
+        Scene::room(&voices, 2, RATE, 1, |n, mic| (1.0, if n == mic { 5.0 } else { 5.25 }));
+    let scenes = [("close", Scene::close_mics(&voices, RATE, 1).mix()), ("distant", distant.mix())];
+    println!("{minutes} minutes     audio thread  all threads  slowest block  heap at its peak");
+    for (name, mix) in &scenes {
+        for latency in [Latency::Low, Latency::Full] {
+            HEAP.reset_peak_usage();
+            let (before, thread, process) =
+                (HEAP.current_usage_as_mb(), ThreadTime::now(), ProcessTime::now());
+            play(mix, 60.0 * minutes, latency, |_, _| ());
+            let [audio, all] = [thread.elapsed(), process.elapsed()]
+                .map(|time| time.as_secs_f32() / 0.6 / minutes);
+            let heap = HEAP.peak_usage_as_mb() - before;
+            let slowest =
+                100.0 * slowest_block(mix, latency).as_secs_f32() * RATE as f32 / BLOCK as f32;
+            let case = format!("{name}, {latency:?}");
+            println!("{case:14} {audio:10.2} % {all:10.2} % {slowest:12.1} % {heap:14.0} MB");
+        }
+    }
+}
