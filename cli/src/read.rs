@@ -44,7 +44,9 @@ impl Reader {
         let stream = MediaSourceStream::new(Box::new(file), Default::default());
         let format = symphonia::default::get_probe()
             .probe(&Hint::new(), stream, Default::default(), Default::default())
-            .map_err(|error| anyhow!("it is not a WAV file, or its header is damaged ({error})"))?;
+            .map_err(|error| {
+                anyhow!("it is not a WAV file, is damaged, or is a kind that is not read ({error})")
+            })?;
         let track = format.default_track(TrackType::Audio).context("it holds no audio")?;
         let codec = track.codec_params.as_ref().and_then(|codec| codec.audio());
         let codec = codec.context("it holds no audio")?;

@@ -17,7 +17,7 @@ use unbraid_dsp::live::{CHANNELS, Status};
 use crate::meters::Meters;
 use crate::params::UnbraidParams;
 
-const SIZE: LogicalSize<f32> = LogicalSize::new(560.0, 500.0);
+const SIZE: LogicalSize<f32> = LogicalSize::new(540.0, 425.0);
 const SLIDER_WIDTH: f32 = 250.0;
 const BUTTON_SIZE: [f32; 2] = [44.0, 20.0];
 const METER_FLOOR_DB: f32 = -60.0;

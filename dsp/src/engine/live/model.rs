@@ -146,7 +146,11 @@ impl Filters {
             full: Renderer::new(&full.unwrap_or_else(|| low.delayed_to(long)), timing.blocks),
             mask: model.and_then(|model| model.mask_for(timing)),
             tolerance: model
-                .map(|&Model { slack, power, .. }| Tolerance { slack, power })
+                .map(|&Model { slack, power, ref mask, .. }| Tolerance {
+                    slack,
+                    power,
+                    in_turns: !mask.is_empty(),
+                })
                 .unwrap_or_default(),
             serial,
         })

@@ -20,7 +20,7 @@ const PAUSE: f32 = 0.003;
 /// The weight of the belief that the filters fit, in blocks where `k` is as loud as `r`.
 const TRUST: f32 = 0.15;
 /// Two voices at once are related by chance. The factor counts once it explains this much of `k`.
-const EXPLAINED: f32 = 0.3;
+const EXPLAINED: f32 = 0.2;
 /// A channel is judged while `r` is at least this share of it. A compressor can make `r` small, and
 /// then less will do if it explains `k`.
 const HEARD: f32 = 0.3;
@@ -29,15 +29,20 @@ const HEARD_IF_EXPLAINED: f32 = 0.04;
 /// again inside this share of it. Music and moving sources have a large slack.
 const MISFIT: [f32; 2] = [-0.38, 0.6];
 const TIMES_SLACK: f32 = 4.0;
-const MOST_OVERSHOOT: f32 = -0.8;
+/// How far the range can widen downwards. Notes that two instruments share are related for as long
+/// as they last, so only sources that take turns are held to the point where harm begins.
+const MOST_OVERSHOOT: f32 = -0.9;
+const MOST_OVERSHOOT_IN_TURNS: f32 = -0.55;
 const FIT_SHARE: f32 = 0.6;
 const FADE_SECONDS: f32 = 0.1;
 
-/// What is normal for a set of filters. See the same fields of [`super::Model`].
+/// What is normal for a set of filters. [`super::Model`] says what the numbers are.
 #[derive(Clone, Copy, Default)]
 pub struct Tolerance {
     pub slack: f32,
     pub power: f32,
+    /// Whether the sources take turns.
+    pub in_turns: bool,
 }
 
 /// What the watchdog saw since it was last asked.
@@ -92,7 +97,7 @@ impl Watchdog {
 
     /// The root mean square of the factor, on stems whose filters are taken to fit.
     pub fn slack_of(stems: &[Stem], power: f32, timing: Timing) -> f32 {
-        let mut watchdog = Self::new(timing, Tolerance { slack: 0.0, power });
+        let mut watchdog = Self::new(timing, Tolerance { power, ..Tolerance::default() });
         let frames =
             |n: usize| stems[n][0].iter().zip(&stems[n][1]).map(|(&left, &right)| [left, right]);
         for (first, second) in frames(0).zip(frames(1)) {
@@ -119,7 +124,9 @@ impl Watchdog {
         const RATE: f32 = BLOCK_SECONDS / MEMORY_SECONDS;
         let allowed = TIMES_SLACK * self.tolerance.slack;
         let floor = PAUSE * self.tolerance.power * self.block as f32 + f32::MIN_POSITIVE;
-        let (least, most) = ((-allowed).clamp(MOST_OVERSHOOT, MISFIT[0]), allowed.max(MISFIT[1]));
+        let overshoot =
+            if self.tolerance.in_turns { MOST_OVERSHOOT_IN_TURNS } else { MOST_OVERSHOOT };
+        let (least, most) = ((-allowed).clamp(overshoot, MISFIT[0]), allowed.max(MISFIT[1]));
         let (mut fit, mut misfit) = (false, false);
         for (channel, energy) in self.channels.iter_mut().zip(&mut self.verdict.energies) {
             let sums = std::mem::take(&mut channel.sums);
@@ -135,7 +142,8 @@ impl Watchdog {
                 let share = if channel.misfit { FIT_SHARE } else { 1.0 };
                 channel.misfit = !(share * least..share * most).contains(&factor);
                 self.swings = [self.swings[0] + factor * factor, self.swings[1] + 1.0];
-                (fit, misfit) = (fit || !channel.misfit, misfit || channel.misfit);
+                (fit, misfit) =
+                    (fit || !channel.misfit && kept < removed, misfit || channel.misfit);
             }
         }
         if fit && !misfit {
