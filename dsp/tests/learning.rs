@@ -153,3 +153,34 @@ fn relearn_forgets() {
         player.control.model().is_none() && player.gain_db(&excerpt(&scene, 0.0, 2.0)).abs() < 0.01
     );
 }
+
+#[test]
+fn a_slow_drift_that_does_no_harm_still_wakes_the_learner() {
+    let mut scene = Scene::talkers(2, RATE, 120.0, 5);
+    scene
+        .images
+        .iter_mut()
+        .flat_map(|image| &mut image[1][70 * RATE as usize..])
+        .for_each(|x| *x *= 1.3);
+    let mut player = Player::taught(&excerpt(&scene, 0.0, 70.0), Latency::Low);
+    assert_eq!(player.control.status(), Status::Resting);
+    let exam = excerpt(&scene, 110.0, 120.0);
+    let before = held_gain_db(&player, &exam);
+    player.play(&part(&scene.mix(), 70.0, 110.0));
+    let after = held_gain_db(&player, &exam);
+    assert!(before > 3.0 && after > before + 6.0, "from {before} to {after} dB");
+}
+
+#[test]
+fn a_settled_project_follows_a_change_of_method_once_it_has_heard_enough() {
+    let mix = Scene::talkers(2, RATE, 50.0, 6).mix();
+    let mut teacher = Player::new(RATE, Latency::Low);
+    teacher.settings.memory_seconds = 5.0;
+    teacher.play(&part(&mix, 0.0, 20.0));
+    let mut player = teacher.reopened(RATE);
+    player.play(&part(&mix, 20.0, 35.0));
+    assert!(player.control.model() == teacher.control.model());
+    player.settings.options.method = unbraid_dsp::Method::ILRMA;
+    player.play(&part(&mix, 35.0, 50.0));
+    assert!(player.control.model() != teacher.control.model());
+}

@@ -118,7 +118,7 @@ impl Engine {
 
     /// Forgets the audio in flight, as after a seek, and keeps what was learned.
     pub fn reset(&mut self) {
-        self.link.mark_gap();
+        self.link.restart();
         self.end_fade();
         self.convolver.clear();
         self.guard.clear();

@@ -22,7 +22,7 @@ const RECOVERY_SECONDS: f32 = 3.0;
 /// At rest, the leakage is measured on stretches this long. It wakes the learner if it is audible
 /// and has risen by this much.
 const CHECK_SECONDS: f32 = 10.0;
-const AUDIBLE_LEAK_DB: f32 = -20.0;
+const AUDIBLE_LEAK_DB: f32 = -28.0;
 const DRIFT_DB: f32 = 12.0;
 
 pub struct Learner {
@@ -41,6 +41,8 @@ struct State {
     memory: Memory,
     /// Whether the model tells apart the sources in the memory.
     labelled: bool,
+    /// Whether the model came from a project, and not from this memory.
+    restored: bool,
     found_two: bool,
     /// The samples stored since the last fit, and that fit's options.
     unfitted: usize,
@@ -59,7 +61,8 @@ impl Learner {
     /// `report` is kept up to date with the last fit.
     pub fn new(timing: Timing, control: &Control, report: Arc<Mutex<Report>>) -> Self {
         let (origin, model) = control.origin();
-        let state = State { labelled: model.is_some(), ..State::default() };
+        let state =
+            State { labelled: model.is_some(), restored: model.is_some(), ..State::default() };
         Self { timing, control: control.clone(), report, origin, model, state }
     }
 
@@ -122,7 +125,7 @@ impl Learner {
     /// Whether the memory knows every source as well as the model does, which a restored one may not.
     fn can_match_model(&self, quota: usize) -> bool {
         let Some(model) =
-            self.model.as_ref().filter(|_| self.state.labelled && self.state.options.is_none())
+            self.model.as_ref().filter(|_| self.state.labelled && self.state.restored)
         else {
             return true;
         };
@@ -143,13 +146,11 @@ impl Learner {
         }
         state.found_two = false;
         let trained = train(signals, self.timing, options, previous, stop);
-        if state.labelled {
-            state.options = Some(*options);
-        }
+        state.options = Some(*options);
         let (mut model, stems, report) = trained?;
         state.memory.relabel(&stems);
         drop(stems);
-        (state.labelled, state.options, state.set_aside) = (true, Some(*options), None);
+        (state.labelled, state.restored, state.set_aside) = (true, false, None);
         (state.suspicion, state.least_leak_db, state.unchecked) = (0.0, None, 0);
         model.heard_seconds = state.memory.heard().map(|samples| self.seconds(samples));
         self.report.lock().into_iter().for_each(|mut last| last.clone_from(&report));
@@ -188,8 +189,8 @@ impl Learn for Learner {
         };
         let full = self.state.memory.samples() >= CHANNELS * quota && self.state.unfitted == 0;
         let rested = self.state.labelled && (full || self.model.as_ref().is_some_and(enough));
-        let changed =
-            self.state.labelled && self.state.options.is_some_and(|last| last != settings.options);
+        let changed = *self.state.options.get_or_insert(settings.options) != settings.options
+            && self.state.labelled;
         let grown = self.state.unfitted as f32 > GROWTH * self.state.memory.samples() as f32
             || self.state.unfitted > 0 && self.state.memory.samples() >= CHANNELS * quota;
         let mut filters = None;

@@ -62,6 +62,8 @@ struct Pending {
     asked: Instant,
     samples_left: usize,
     waited: bool,
+    /// It fell due early, so even a host in real time has not left the learner its time.
+    hurried: bool,
 }
 
 /// The audio thread's end. Only `start` and dropping it allocate or block.
@@ -160,7 +162,9 @@ impl Link {
     /// Counts time anew from the next period, as a new link would.
     pub fn restart(&mut self) {
         self.mark_gap();
-        self.pending.iter_mut().for_each(|pending| pending.samples_left = 0);
+        self.pending
+            .iter_mut()
+            .for_each(|pending| (pending.samples_left, pending.hurried) = (0, true));
     }
 
     /// Called at the start of every period, during a host's block of `block_samples`. Returns the
@@ -176,6 +180,7 @@ impl Link {
             let sure = self.timing.duration(self.timing.update.saturating_sub(2 * block_samples));
             let deadline = match pace {
                 Pace::Offline => Instant::now() + OFFLINE_PATIENCE,
+                Pace::RealTime if pending.hurried => pending.asked,
                 Pace::RealTime => pending.asked + sure.mul_f64(REAL_TIME_PATIENCE),
             };
             while self.answers.is_empty()
@@ -203,6 +208,7 @@ impl Link {
                 asked: Instant::now(),
                 samples_left: self.timing.update,
                 waited: false,
+                hurried: false,
             });
             self.thread.unpark();
         }

@@ -19,8 +19,6 @@ const QUIET_SHARE: f32 = 0.3;
 const PAUSE: f32 = 0.003;
 /// The weight of the belief that the filters fit, in blocks where `k` is as loud as `r`.
 const TRUST: f32 = 0.15;
-/// Two voices at once are related by chance. The factor counts once it explains this much of `k`.
-const EXPLAINED: f32 = 0.2;
 /// A channel is judged while `r` is at least this share of it. A compressor can make `r` small, and
 /// then less will do if it explains `k`.
 const HEARD: f32 = 0.3;
@@ -29,12 +27,18 @@ const HEARD_IF_EXPLAINED: f32 = 0.04;
 /// again inside this share of it. Music and moving sources have a large slack.
 const MISFIT: [f32; 2] = [-0.38, 0.6];
 const TIMES_SLACK: f32 = 4.0;
-/// How far the range can widen downwards. Notes that two instruments share are related for as long
-/// as they last, so only sources that take turns are held to the point where harm begins.
-const MOST_OVERSHOOT: f32 = -0.9;
-const MOST_OVERSHOOT_IN_TURNS: f32 = -0.55;
 const FIT_SHARE: f32 = 0.6;
+/// Two sounds at once are related by chance, so the factor counts only once it explains some of `k`,
+/// and the range widens downwards only so far. A note that two instruments share is related for as
+/// long as it lasts, so they are given more room than sources that take turns.
+const IN_TURNS: Limits = Limits { explained: 0.2, overshoot: -0.55 };
+const TOGETHER: Limits = Limits { explained: 0.45, overshoot: -0.9 };
 const FADE_SECONDS: f32 = 0.1;
+
+struct Limits {
+    explained: f32,
+    overshoot: f32,
+}
 
 /// What is normal for a set of filters. [`super::Model`] says what the numbers are.
 #[derive(Clone, Copy, Default)]
@@ -69,7 +73,6 @@ pub struct Watchdog {
     filled: usize,
     channels: [Channel; CHANNELS],
     verdict: Verdict,
-
     tolerance: Tolerance,
     /// The sum of the squared factors that were judged, and their number.
     swings: [f32; 2],
@@ -87,7 +90,6 @@ impl Watchdog {
             filled: 0,
             channels: Default::default(),
             verdict: Verdict::default(),
-
             tolerance,
             swings: [0.0; 2],
             wet: 1.0,
@@ -124,8 +126,8 @@ impl Watchdog {
         const RATE: f32 = BLOCK_SECONDS / MEMORY_SECONDS;
         let allowed = TIMES_SLACK * self.tolerance.slack;
         let floor = PAUSE * self.tolerance.power * self.block as f32 + f32::MIN_POSITIVE;
-        let overshoot =
-            if self.tolerance.in_turns { MOST_OVERSHOOT_IN_TURNS } else { MOST_OVERSHOOT };
+        let Limits { explained, overshoot } =
+            if self.tolerance.in_turns { IN_TURNS } else { TOGETHER };
         let (least, most) = ((-allowed).clamp(overshoot, MISFIT[0]), allowed.max(MISFIT[1]));
         let (mut fit, mut misfit) = (false, false);
         for (channel, energy) in self.channels.iter_mut().zip(&mut self.verdict.energies) {
@@ -135,15 +137,16 @@ impl Watchdog {
             channel.means =
                 from_fn(|i| channel.means[i] + RATE * (weight * sums[i] - channel.means[i]));
             let [kept, related, removed] = channel.means;
-            let explains = related * related > EXPLAINED * kept * removed;
+            let explains = related * related > explained * kept * removed;
             let factor = if explains || channel.misfit { related / (removed + TRUST) } else { 0.0 };
             // While a channel hears only its own source, its last judgement stands.
             if removed > if explains { HEARD_IF_EXPLAINED } else { HEARD } {
                 let share = if channel.misfit { FIT_SHARE } else { 1.0 };
                 channel.misfit = !(share * least..share * most).contains(&factor);
                 self.swings = [self.swings[0] + factor * factor, self.swings[1] + 1.0];
-                (fit, misfit) =
-                    (fit || !channel.misfit && kept < removed, misfit || channel.misfit);
+                // Talkers show a fit outright when one pauses. Music never does.
+                let shown = kept < removed || !self.tolerance.in_turns;
+                (fit, misfit) = (fit || !channel.misfit && shown, misfit || channel.misfit);
             }
         }
         if fit && !misfit {
