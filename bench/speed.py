@@ -63,7 +63,9 @@ def print_table(command: str, repeats: int) -> None:
                 for _ in range(repeats)
             ]
             peer, own = 1000 * np.min(runs, axis=0) / ITERATIONS
-            print(f"{method:18} {channels:8} {peer:16.1f} {own:8.2f} {peer / own:14.1f}", flush=True)
+            print(
+                f"{method:18} {channels:8} {peer:16.1f} {own:8.2f} {peer / own:14.1f}", flush=True
+            )
 
 
 def main() -> None:

@@ -34,7 +34,9 @@ def images():
 def test_sources_are_separated_and_match_the_command(images, block, tmp_path):
     mix = images.sum(0)
     sf.write(tmp_path / "mix.wav", mix.T, RATE, "FLOAT")
-    subprocess.run([TARGET / "release/unbraid", "separate", tmp_path / "mix.wav", "--live"], check=True)
+    subprocess.run(
+        [TARGET / "release/unbraid", "separate", tmp_path / "mix.wav", "--live"], check=True
+    )
     for n, image in enumerate(images, 1):
         stem = load(source=str(n))(mix, RATE, buffer_size=block)
         assert difference_db(image[:, 10 * RATE :], stem[:, 10 * RATE :]) < -20

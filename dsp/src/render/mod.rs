@@ -1,4 +1,4 @@
-//! What is applied to audio: the demixing matrices as FIR filters, with the sources' scale and order.
+//! What is applied to audio: the matrices as FIR filters, with the sources' scale and order.
 
 mod causal;
 mod convolver;

@@ -122,7 +122,7 @@ impl Learner {
         }
     }
 
-    /// Whether the memory knows every source as well as the model does, which a restored one may not.
+    /// Whether the memory knows every source as well as a restored model does.
     fn can_match_model(&self, quota: usize) -> bool {
         let Some(model) =
             self.model.as_ref().filter(|_| self.state.labelled && self.state.restored)
@@ -139,7 +139,7 @@ impl Learner {
         let previous = self.model.as_deref().filter(|_| state.labelled);
         let signals = state.memory.signals(self.timing.sample_rate);
         if !state.labelled && !state.found_two {
-            // The first word of a second source is too little to fit, so the fit waits one more turn.
+            // The first word of a second source is too little to fit, so the fit waits a turn.
             state.found_two = has_two_sources(signals, self.timing.sample_rate);
             state.unfitted = usize::from(state.found_two) * state.memory.samples();
             return None;
@@ -166,7 +166,7 @@ impl Learn for Learner {
             *self = Self::new(self.timing, &self.control, self.report.clone());
         }
         if heard.serial < self.origin {
-            // This audio is from before the restore. The filters go again in case the mailbox was full.
+            // This audio predates the restore. The filters go again in case the mailbox was full.
             let filters = Some(Filters::new(self.model.as_deref(), self.timing, self.origin));
             return Answer { filters, status: Status::Listening };
         }

@@ -15,7 +15,7 @@ const BLOCK_SECONDS: f32 = 0.016;
 const MEMORY_SECONDS: f32 = 0.15;
 /// A block counts in full once `k` is this far under `r`.
 const QUIET_SHARE: f32 = 0.3;
-/// Noise and the ends of reverberation fit no filter, so blocks this far under the usual level fade out.
+/// Noise and the ends of reverberation fit no filter, so blocks this quiet count less.
 const PAUSE: f32 = 0.003;
 /// The weight of the belief that the filters fit, in blocks where `k` is as loud as `r`.
 const TRUST: f32 = 0.15;

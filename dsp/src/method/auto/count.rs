@@ -14,16 +14,16 @@ use crate::spatial::Update;
 
 const WINDOW_MS: f32 = 512.0;
 const ITERATIONS: usize = 10;
-const BAND_HZ: f32 = 125.0;
 /// An output is its own cause where it exceeds the others, or what lingers of them, by this much,
 /// and its own noise floor by this much.
 const OVER_OTHERS: f32 = 4.0;
 const OVER_FLOOR: f32 = 8.0;
 const LINGERING: f32 = 0.25;
-/// In one of these ranges of bands, a source causes this share of the sound, in dB. Above 1 kHz a
-/// talker who sways looks like two, so there it takes more. Under the first band is rumble.
-const EVIDENCE: [(Range<usize>, f32); 2] = [(1..8, -32.0), (8..64, -9.0)];
-
+/// Where a source can show itself: a range in Hz, the width of its bands, and the share of the sound
+/// that it must cause, in dB. Above 1 kHz a talker who sways looks like two, so there it takes more.
+/// Instruments that never rest show only in narrow bands.
+const EVIDENCE: [(Range<f32>, f32, f32); 3] =
+    [(125.0..1000.0, 125.0, -32.0), (1000.0..8000.0, 125.0, -9.0), (125.0..1000.0, 60.0, -20.0)];
 /// A fit to few frames can split one source by chance: on this many, wholly.
 const CHANCE_FRAMES: f32 = 12.0;
 
@@ -53,8 +53,8 @@ pub fn count_sources(recording: &Recording) -> usize {
 
 fn count_components(components: &Components, frames: usize) -> usize {
     let by_chance = (CHANCE_FRAMES / frames as f32).powi(3);
-    let count = |(bands, least_db)| {
-        own_shares(components, bands)
+    let count = |(range_hz, band_hz, least_db)| {
+        own_shares(components, range_hz, band_hz)
             .into_iter()
             .filter(|&share| decibels(share - by_chance) > least_db)
             .count()
@@ -64,11 +64,14 @@ fn count_components(components: &Components, frames: usize) -> usize {
 
 /// The share of the sound that each output causes by itself, largest first. Outputs are ranked in
 /// each band, since their order may differ from band to band.
-fn own_shares(components: &Components, bands: Range<usize>) -> Vec<f32> {
+fn own_shares(components: &Components, range_hz: Range<f32>, band_hz: f32) -> Vec<f32> {
     let (count, stretches) = (components.count(), components.stretches);
-    let per_band = components.bins_in(BAND_HZ).div_ceil(LANES) * count * stretches;
+    let tiles_in = |hz: f32| (hz / components.bin_hz / LANES as f32).round().max(1.0) as usize;
+    let [first, end, per_band] =
+        [range_hz.start, range_hz.end, band_hz].map(|hz| tiles_in(hz) * count * stretches);
+    let powers = components.powers.get(first..end.min(components.powers.len())).unwrap_or_default();
     let (mut shares, mut weights) = (vec![0.0; count], f32::MIN_POSITIVE);
-    for band in components.powers.chunks(per_band).take(bands.end).skip(bands.start) {
+    for band in powers.chunks(per_band) {
         let sum = |point| band[point..].iter().step_by(count * stretches).map(Lanes::sum).sum();
         let powers: Vec<f32> = (0..count * stretches).map(sum).collect();
         let own = |i: usize| {
