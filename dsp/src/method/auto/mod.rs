@@ -43,7 +43,7 @@ pub fn learn(job: &mut Job) -> Result<Option<Learned>, Error> {
     };
     job.progress(0.1)?;
     if job.sources == microphones
-        && let Some(projection) = panned::fit(job, &probe)?
+        && let Some(projection) = panned::fit(job, &probe, bleed)?
     {
         job.note("The sources differ only in level between the channels, as in a panned mix, so one matrix separates all frequencies.");
         return Ok(Some(projection.into()));

@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use crate::attribute::Components;
 use crate::method::{Job, Recording, Reduced, Report, Variances};
+use crate::refine::{Residue, residue};
 use crate::render::Projection;
 use crate::spatial::Update;
 
@@ -18,9 +19,11 @@ const ITERATIONS: usize = 8;
 const DEEP: (f32, f32) = (0.1, 1000.0);
 /// And each output has some of it: a fit can always cancel one source in one loud band.
 const DEEP_FOR_EACH: f64 = 0.002;
+/// Dense parts leave each other no such gaps, but one matrix still takes this much off the bleed.
+const REMOVED_DB: f32 = 18.0;
 
 /// The projection for the whole band, if the recording is a panned mix.
-pub fn fit(job: &mut Job, probe: &Recording) -> Result<Option<Projection>, Error> {
+pub fn fit(job: &mut Job, probe: &Recording, bleed: Residue) -> Result<Option<Projection>, Error> {
     let reduced = Reduced::new(probe, WINDOW_MS, job.sources);
     let (mut report, started) = (Report::default(), Instant::now());
     let mut solver = reduced.solver(&mut report);
@@ -38,7 +41,8 @@ pub fn fit(job: &mut Job, probe: &Recording) -> Result<Option<Projection>, Error
     let outputs = |tile| solver.outputs(tile);
     let components = Components::new(&narrow, &outputs, reduced.frames.len(), probe.sample_rate);
     let deep = deep_share(&components, reduced.frames.len());
-    if deep < DEEP.0 {
+    let left = || residue(&narrow.stems(&probe.signals), probe.sample_rate, WINDOW_MS);
+    if deep < DEEP.0 && left().level_db > bleed.level_db - REMOVED_DB {
         return Ok(None);
     }
     let (size, covariance) = (job.sources, solver.covariance());
