@@ -17,7 +17,7 @@ const RUNS: usize = 5;
 
 /// Plays the mix in a loop, and calls back with each block's time.
 fn play(mix: &Channels, seconds: f32, latency: Latency, mut timed: impl FnMut(usize, Duration)) {
-    let mut engine = Engine::new(RATE, &Control::default()).unwrap();
+    let mut engine = Engine::new(RATE, 2, &Control::default()).unwrap();
     let settings = Settings { listen: Listen::DeBleed, latency, ..Settings::default() };
     for block in 0..(seconds * RATE as f32) as usize / BLOCK {
         let (turn, start) = (block * BLOCK / mix[0].len(), block * BLOCK % mix[0].len());

@@ -4,7 +4,7 @@ mod common;
 
 use common::RATE;
 use common::live::*;
-use unbraid_dsp::live::{Latency, Listen, Status};
+use unbraid_dsp::live::{BANDS, Latency, Listen, Scope, Status, band_hz};
 use unbraid_synth::{Channels, Scene, difference_db, energy, peak, talker};
 
 fn joined(parts: &[&Channels]) -> Channels {
@@ -24,7 +24,7 @@ fn one_talker_is_left_alone_until_a_second_is_heard() {
     let mut player = Player::new(RATE, Latency::Low);
     player.settings.listen = Listen::DeBleed;
     assert!(difference_db(&alone, &player.bounce(&alone)) < -100.0);
-    assert_eq!(player.control.status(), Status::Listening);
+    assert_eq!(player.control.status(), Status::Waiting);
 }
 
 #[test]
@@ -175,7 +175,7 @@ fn a_slow_drift_that_does_no_harm_still_wakes_the_learner() {
 fn a_settled_project_follows_a_change_of_method_once_it_has_heard_enough() {
     let mix = Scene::talkers(2, RATE, 50.0, 6).mix();
     let mut teacher = Player::new(RATE, Latency::Low);
-    teacher.settings.memory_seconds = 5.0;
+    teacher.settings.memory_seconds = Some(5.0);
     teacher.play(&part(&mix, 0.0, 20.0));
     let mut player = teacher.reopened(RATE);
     player.play(&part(&mix, 20.0, 35.0));
@@ -183,4 +183,56 @@ fn a_settled_project_follows_a_change_of_method_once_it_has_heard_enough() {
     player.settings.options.method = unbraid_dsp::Method::ILRMA;
     player.play(&part(&mix, 35.0, 50.0));
     assert!(player.control.model() != teacher.control.model());
+}
+
+#[test]
+fn the_status_says_why_nothing_is_separated() {
+    let mix = Scene::talkers(2, RATE, 5.0, 1).mix();
+    let (halved, silence) = (mix[0].iter().map(|x| x / 2.0).collect(), vec![0.0; mix[0].len()]);
+    for (input, status) in [
+        (vec![silence.clone(), silence.clone()], Status::Listening),
+        (vec![mix[0].clone(), halved], Status::SameSignal),
+        (vec![mix[0].clone(), silence], Status::SilentMicrophone),
+    ] {
+        let mut player = Player::new(RATE, Latency::Low);
+        player.play(&input);
+        assert_eq!(player.control.status(), status);
+    }
+}
+
+#[test]
+fn a_talker_who_speaks_late_is_waited_for_and_then_cleaned() {
+    let scene = Scene::talkers(3, RATE, 80.0, 1);
+    let mut start = excerpt(&scene, 0.0, 50.0);
+    start.images.remove(1);
+    let mut player = Player::taught(&start, Latency::Full);
+    assert_eq!(player.control.model().unwrap().channels, [0, 2]);
+    assert!(player.gain_db(&excerpt(&start, 0.0, 10.0)) > 15.0);
+    player.play(&part(&scene.mix(), 50.0, 80.0));
+    assert_eq!(player.control.model().unwrap().channels, [0, 1, 2]);
+    assert!(held_gain_db(&player, &excerpt(&scene, 0.0, 10.0)) > 15.0);
+}
+
+#[test]
+fn a_scope_shows_each_source_where_and_how_loud_it_is() {
+    let mut player = Player::new(RATE, Latency::Low);
+    let tone = |hz: f32, level: f32| {
+        (0..3200)
+            .map(|i| level * (std::f32::consts::TAU * hz * i as f32 / RATE as f32).sin())
+            .collect()
+    };
+    let input = vec![tone(500.0, 0.5), tone(2000.0, 0.25)];
+    player.play(&input);
+    let (mut scope, mut columns) = (Scope::new(&player.control), Vec::new());
+    scope.read(|_| panic!("nothing is copied while there is no scope"));
+    player.play(&input);
+    scope.read(|column| columns.push((column.powers, column.peaks)));
+    assert_eq!(columns.len(), 12);
+    let (powers, peaks) = columns[11];
+    for (n, (hz, level)) in [(500.0, 0.5), (2000.0, 0.25)].into_iter().enumerate() {
+        let band = (0..BANDS).max_by(|&a, &b| powers[a][n][n].total_cmp(&powers[b][n][n])).unwrap();
+        assert!(
+            (band_hz(band as f32 + 0.5) / hz - 1.0).abs() < 0.03 && (peaks[n] - level).abs() < 0.01
+        );
+    }
 }

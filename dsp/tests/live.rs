@@ -4,7 +4,7 @@ mod common;
 
 use common::live::*;
 use common::*;
-use unbraid_dsp::live::{self, Latency, Listen, Output, Pace, Settings, Strip};
+use unbraid_dsp::live::{self, Latency, Listen, Mics, Output, Pace, Settings, Strip};
 use unbraid_dsp::{METHODS, Options};
 use unbraid_synth::{Channels, Scene, difference_db, peak};
 
@@ -159,9 +159,14 @@ fn no_change_of_setting_or_model_clicks() {
         Settings { listen: Listen::Source(1), ..base },
         Settings { listen: Listen::Source(1), latency: Latency::Low, ..base },
         Settings { listen: Listen::DeBleed, amount: 0.5, ..base },
-        Settings { strips: [Strip { mute: true, ..strip }, Strip { gain: 2.0, ..strip }], ..base },
+        Settings {
+            strips: [Strip { mute: true, ..strip }, Strip { gain: 2.0, ..strip }, strip, strip],
+            ..base
+        },
         Settings { output: Output::Centred, ..base },
         Settings { bypass: true, ..base },
+        Settings { listen: Listen::Source(1), mics: Mics::TrackAndSidechain, ..base },
+        Settings { stem_buses: true, ..base },
         Settings { listen: Listen::Source(1), ..base },
     ]
     .repeat(3)

@@ -12,9 +12,8 @@ use nice_plug_egui::{
     EguiEditor, EguiEditorState, EguiNiceSettings, Frame, NiceEguiApp, RepaintNotifier,
     baseview::HandlerError, create_egui_editor,
 };
-use unbraid_dsp::live::{CHANNELS, Status};
+use unbraid_dsp::live::{Scope, Status};
 
-use crate::meters::Meters;
 use crate::params::UnbraidParams;
 
 const SIZE: LogicalSize<f32> = LogicalSize::new(540.0, 425.0);
@@ -23,22 +22,21 @@ const BUTTON_SIZE: [f32; 2] = [44.0, 20.0];
 const METER_FLOOR_DB: f32 = -60.0;
 const METER_FALL_DB_PER_SECOND: f32 = 30.0;
 /// Blue and vermilion, which colour-blind users can tell apart.
-const COLOURS: [Color32; CHANNELS] =
-    [Color32::from_rgb(0, 114, 178), Color32::from_rgb(190, 84, 0)];
+const COLOURS: [Color32; 2] = [Color32::from_rgb(0, 114, 178), Color32::from_rgb(190, 84, 0)];
 
 pub type Editor = EguiEditor<App>;
 
-pub fn create(params: Arc<UnbraidParams>, meters: Arc<Meters>) -> Option<Editor> {
-    let app = App { params, meters, host: None, levels_db: [METER_FLOOR_DB; CHANNELS] };
+pub fn create(params: Arc<UnbraidParams>) -> Option<Editor> {
+    let app = App { params, scope: None, host: None, levels_db: [METER_FLOOR_DB; 2] };
     let settings = EguiNiceSettings::new().with_tile("Unbraid");
     create_egui_editor(EguiEditorState::from_size(SIZE, 1.0), RepaintNotifier::new(), settings, app)
 }
 
 pub struct App {
     params: Arc<UnbraidParams>,
-    meters: Arc<Meters>,
+    scope: Option<Scope>,
     host: Option<GuiContext>,
-    levels_db: [f32; CHANNELS],
+    levels_db: [f32; 2],
 }
 
 impl NiceEguiApp for App {
@@ -51,7 +49,7 @@ impl NiceEguiApp for App {
         context.set_theme(egui::Theme::Dark);
         self.host = Some(host);
         // Whatever played while the editor was closed is no longer of interest.
-        self.meters.take();
+        self.scope = Some(Scope::new(&self.params.learned.control));
         Ok(())
     }
 
@@ -70,7 +68,7 @@ impl NiceEguiApp for App {
     }
 
     fn editor_closed(&mut self) {
-        self.host = None;
+        (self.host, self.scope) = (None, None);
     }
 }
 
@@ -89,7 +87,9 @@ impl App {
         ui.label(match params.learned.control.status() {
             Status::Misfit => "The filters do not fit this audio, so it is left alone.",
             _ if params.hold.value() => "Holding.",
-            Status::Listening => "Listening for two sources.",
+            Status::Listening | Status::Waiting | Status::SameSignal | Status::SilentMicrophone => {
+                "Listening for two sources."
+            }
             Status::Learning | Status::Holding => "Separating, and still learning.",
             Status::Resting => "Settled: a bounce will sound like this.",
         });
@@ -99,8 +99,10 @@ impl App {
     }
 
     fn strips(&mut self, ui: &mut Ui, setter: &ParamSetter) {
+        let mut peaks = [0.0; 4];
+        self.scope.iter_mut().for_each(|scope| scope.read(|column| peaks = column.peaks));
         let fall = METER_FALL_DB_PER_SECOND * ui.input(|input| input.stable_dt);
-        for (n, (level, peak)) in self.levels_db.iter_mut().zip(self.meters.take()).enumerate() {
+        for (n, (level, peak)) in self.levels_db.iter_mut().zip(peaks).enumerate() {
             *level = gain_to_db(peak).max(*level - fall).max(METER_FLOOR_DB);
             let text =
                 if *level > METER_FLOOR_DB { format!("{level:.0} dB") } else { "silent".into() };

@@ -1,26 +1,27 @@
 //! The Unbraid plugin: parameters and an editor around `unbraid_dsp`'s live engine.
 
+mod clap;
 mod editor;
-mod meters;
+mod layouts;
 mod params;
 mod state;
 mod vst3;
+mod wiring;
 
 use std::sync::Arc;
 
 use nice_plug::prelude::*;
-use unbraid_dsp::live::{CHANNELS, Engine, Pace};
+use unbraid_dsp::live::{Buses, Engine, Pace};
 
-use meters::Meters;
 use params::UnbraidParams;
+use wiring::Wiring;
 
 #[derive(Default)]
 pub struct Unbraid {
     params: Arc<UnbraidParams>,
-    meters: Arc<Meters>,
+    wiring: Wiring,
     /// Kept while the plugin is inactive: hosts re-activate on every play.
     engine: Option<Engine>,
-    offline: bool,
 }
 
 impl Plugin for Unbraid {
@@ -30,11 +31,7 @@ impl Plugin for Unbraid {
     const EMAIL: &'static str = "";
     const VERSION: &'static str = env!("CARGO_PKG_VERSION");
 
-    const AUDIO_IO_LAYOUTS: &'static [AudioIOLayout] = &[AudioIOLayout {
-        main_input_channels: NonZeroU32::new(CHANNELS as u32),
-        main_output_channels: NonZeroU32::new(CHANNELS as u32),
-        ..AudioIOLayout::const_default()
-    }];
+    const AUDIO_IO_LAYOUTS: &'static [AudioIOLayout] = layouts::ALL;
 
     type Editor = editor::Editor;
     type SysExMessage = ();
@@ -45,7 +42,7 @@ impl Plugin for Unbraid {
     }
 
     fn editor(&mut self, _: AsyncExecutor<Self>) -> Option<Self::Editor> {
-        editor::create(self.params.clone(), self.meters.clone())
+        editor::create(self.params.clone())
     }
 
     fn filter_state(state: &mut PluginState) {
@@ -54,15 +51,16 @@ impl Plugin for Unbraid {
 
     fn activate(
         &mut self,
-        _: &AudioIOLayout,
+        layout: &AudioIOLayout,
         config: &BufferConfig,
         context: &mut impl ActivateContext<Self>,
     ) -> bool {
-        self.offline = config.process_mode == ProcessMode::Offline;
+        let width = layout.main_input_channels.map_or(0, |width| width.get() as usize);
+        self.wiring.activate(width, config);
         let rate = config.sample_rate.round() as u32;
-        if self.engine.as_ref().is_none_or(|engine| engine.sample_rate() != rate) {
+        if self.engine.as_ref().is_none_or(|engine| engine.format() != (rate, width)) {
             self.engine = None;
-            self.engine = Engine::new(rate, &self.params.learned.control)
+            self.engine = Engine::new(rate, width, &self.params.learned.control)
                 .inspect_err(|error| nice_error!("{error}"))
                 .ok();
         }
@@ -78,17 +76,17 @@ impl Plugin for Unbraid {
     fn process(
         &mut self,
         buffer: &mut Buffer,
-        _: &mut AuxiliaryBuffers,
+        extra: &mut AuxiliaryBuffers,
         context: &mut impl ProcessContext<Self>,
     ) -> ProcessStatus {
-        let (Some(engine), [left, right]) = (&mut self.engine, buffer.as_slice()) else {
-            return ProcessStatus::Normal;
-        };
+        let Some(engine) = &mut self.engine else { return ProcessStatus::Normal };
         let settings = self.params.settings();
         context.set_latency_samples(engine.latency_samples(settings.latency) as u32);
-        let pace = if self.offline { Pace::Offline } else { Pace::RealTime };
-        engine.process(&mut [left, right], &settings, pace);
-        self.meters.raise(engine.take_peaks());
+        let pace = if self.wiring.is_offline() { Pace::Offline } else { Pace::RealTime };
+        let sidechain = extra.inputs.first().map(Buffer::as_slice_immutable).unwrap_or_default();
+        let mut outputs = extra.outputs.iter_mut().map(Buffer::as_slice);
+        let stems = std::array::from_fn(|_| outputs.next().unwrap_or_default());
+        engine.process_with(buffer.as_slice(), &mut Buses { sidechain, stems }, &settings, pace);
         ProcessStatus::Tail(engine.tail_samples() as u32)
     }
 }
@@ -98,8 +96,12 @@ impl ClapPlugin for Unbraid {
     const CLAP_DESCRIPTION: Option<&'static str> = Some("Separates the sources in a recording");
     const CLAP_MANUAL_URL: Option<&'static str> = None;
     const CLAP_SUPPORT_URL: Option<&'static str> = None;
-    const CLAP_FEATURES: &'static [ClapFeature] =
-        &[ClapFeature::AudioEffect, ClapFeature::Restoration, ClapFeature::Stereo];
+    const CLAP_FEATURES: &'static [ClapFeature] = &[
+        ClapFeature::AudioEffect,
+        ClapFeature::Restoration,
+        ClapFeature::Stereo,
+        ClapFeature::Mono,
+    ];
 }
 
 impl Vst3Plugin for Unbraid {
@@ -107,5 +109,3 @@ impl Vst3Plugin for Unbraid {
     const VST3_SUBCATEGORIES: &'static [Vst3SubCategory] =
         &[Vst3SubCategory::Fx, Vst3SubCategory::Restoration];
 }
-
-nice_export_clap!(Unbraid);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use nice_plug::prelude::*;
-use unbraid_dsp::live::{CHANNELS, Latency, Listen, Output, Settings, Strip};
+use unbraid_dsp::live::{Latency, Listen, MOST_SOURCES, Mics, Output, Settings, Strip};
 use unbraid_dsp::{Method, Options};
 
 use crate::state::Learned;
@@ -23,6 +23,23 @@ pub enum Source {
     #[id = "2"]
     #[name = "2"]
     Second,
+    #[id = "3"]
+    #[name = "3"]
+    Third,
+    #[id = "4"]
+    #[name = "4"]
+    Fourth,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Enum)]
+pub enum MicsChoice {
+    #[id = "auto"]
+    Auto,
+    #[id = "channels"]
+    Channels,
+    #[id = "track-and-sidechain"]
+    #[name = "Track + Sidechain"]
+    TrackAndSidechain,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Enum)]
@@ -103,9 +120,15 @@ pub struct UnbraidParams {
     #[id = "amount"]
     pub amount: FloatParam,
     #[nested(array)]
-    pub strips: [StripParams; CHANNELS],
+    pub strips: [StripParams; MOST_SOURCES],
     #[id = "output"]
     pub output: EnumParam<OutputChoice>,
+    #[id = "mics"]
+    pub mics: EnumParam<MicsChoice>,
+    #[id = "stem-buses"]
+    pub stem_buses: BoolParam,
+    #[id = "removed-only"]
+    pub removed_only: BoolParam,
     #[id = "latency"]
     pub latency: EnumParam<LatencyChoice>,
     #[id = "hold"]
@@ -171,6 +194,9 @@ impl Default for UnbraidParams {
                 .with_unit(" %"),
             strips: std::array::from_fn(StripParams::new),
             output: EnumParam::new("Output", OutputChoice::AsRecorded),
+            mics: EnumParam::new("Mics", MicsChoice::Auto),
+            stem_buses: BoolParam::new("Stem Buses", false),
+            removed_only: BoolParam::new("Removed Only", false),
             latency: EnumParam::new("Latency", LatencyChoice::Full).non_automatable(),
             hold: BoolParam::new("Hold", false),
             bypass: BoolParam::new("Bypass", false).make_bypass(),
@@ -191,10 +217,13 @@ impl UnbraidParams {
     pub fn settings(&self) -> Settings {
         let chosen = |param: &IntParam| Some(param.value()).filter(|&value| value != AUTO);
         let listen = match self.source.value() {
-            Source::Auto | Source::All => Listen::All,
+            Source::Auto => Listen::Auto,
+            Source::All => Listen::All,
             Source::DeBleed => Listen::DeBleed,
             Source::First => Listen::Source(0),
             Source::Second => Listen::Source(1),
+            Source::Third => Listen::Source(2),
+            Source::Fourth => Listen::Source(3),
         };
         let options = Options {
             method: self.method(),
@@ -212,13 +241,20 @@ impl UnbraidParams {
                 OutputChoice::AsRecorded => Output::AsRecorded,
                 OutputChoice::Centred => Output::Centred,
             },
+            mics: match self.mics.value() {
+                MicsChoice::Auto => Mics::Auto,
+                MicsChoice::Channels => Mics::Channels,
+                MicsChoice::TrackAndSidechain => Mics::TrackAndSidechain,
+            },
+            stem_buses: self.stem_buses.value(),
+            removed_only: self.removed_only.value(),
             bypass: self.bypass.value(),
             latency: match self.latency.value() {
                 LatencyChoice::Full => Latency::Full,
                 LatencyChoice::Low => Latency::Low,
             },
             hold: self.hold.value(),
-            memory_seconds: memory_seconds.unwrap_or(Settings::default().memory_seconds),
+            memory_seconds,
             options,
         }
     }

@@ -2,7 +2,6 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use nice_plug::params::persist::PersistentField;
 use nice_plug::prelude::PluginState;
 use serde::{Deserialize, Serialize};
@@ -19,79 +18,68 @@ const DAMAGED: &str = "This project's filters are damaged, and were not loaded."
 #[derive(Serialize, Deserialize)]
 struct Saved {
     version: u64,
+    #[serde(flatten, with = "Fields")]
+    model: Model,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Model")]
+struct Fields {
+    sidechain: bool,
+    channels: Vec<usize>,
     bin_hz: f32,
-    response: Numbers,
-    weight: Numbers,
+    #[serde(with = "numbers")]
+    response: Vec<f32>,
+    #[serde(with = "numbers")]
+    weight: Vec<f32>,
     mask_bin_hz: f32,
-    mask: Numbers,
-    mask_overall: [f32; 2],
+    #[serde(with = "numbers")]
+    mask: Vec<f32>,
+    mask_overall: Vec<f32>,
     moving: bool,
     slack: f32,
     power: f32,
-    heard_seconds: [f32; 2],
+    heard_seconds: Vec<f32>,
+    separation_db: Option<f32>,
+    #[serde(with = "numbers")]
+    bases: Vec<f32>,
 }
 
-/// Little-endian 32-bit floats.
-#[derive(Serialize, Deserialize)]
-struct Numbers {
-    base64: String,
-    crc32: u32,
-}
+/// Long arrays, as little-endian 32-bit floats.
+mod numbers {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
-impl Numbers {
-    fn pack<const N: usize>(rows: &[[f32; N]]) -> Self {
-        let bytes: Vec<u8> = rows.as_flattened().iter().flat_map(|x| x.to_le_bytes()).collect();
-        Self { base64: BASE64_STANDARD.encode(&bytes), crc32: crc32fast::hash(&bytes) }
+    #[derive(Serialize, Deserialize)]
+    struct Packed {
+        base64: String,
+        crc32: u32,
     }
 
-    fn unpack<const N: usize>(&self) -> Option<Vec<[f32; N]>> {
-        let bytes = BASE64_STANDARD.decode(&self.base64).ok()?;
-        let numbers: Vec<f32> =
-            bytes.as_chunks().0.iter().map(|&x| f32::from_le_bytes(x)).collect();
-        let whole = crc32fast::hash(&bytes) == self.crc32 && bytes.len() % (4 * N) == 0;
-        whole.then(|| numbers.as_chunks().0.to_vec())
+    pub fn serialize<S: Serializer>(numbers: &[f32], to: S) -> Result<S::Ok, S::Error> {
+        let bytes: Vec<u8> = numbers.iter().flat_map(|x| x.to_le_bytes()).collect();
+        Packed { base64: BASE64_STANDARD.encode(&bytes), crc32: crc32fast::hash(&bytes) }
+            .serialize(to)
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Vec<f32>, D::Error> {
+        let Packed { base64, crc32 } = Packed::deserialize(from)?;
+        let bytes = BASE64_STANDARD.decode(base64).map_err(D::Error::custom)?;
+        match bytes.as_chunks() {
+            (numbers, []) if crc32fast::hash(&bytes) == crc32 => {
+                Ok(numbers.iter().map(|&x| f32::from_le_bytes(x)).collect())
+            }
+            _ => Err(D::Error::custom("wrong checksum")),
+        }
     }
 }
 
 fn encode(model: &Model) -> Value {
-    let Model { bin_hz, mask_bin_hz, mask_overall, moving, slack, power, heard_seconds, .. } =
-        *model;
-    let (response, weight, mask) =
-        (Numbers::pack(&model.response), Numbers::pack(&model.weight), Numbers::pack(&model.mask));
-    let saved = Saved {
-        version: VERSION,
-        bin_hz,
-        response,
-        weight,
-        mask_bin_hz,
-        mask,
-        mask_overall,
-        moving,
-        slack,
-        power,
-        heard_seconds,
-    };
-    serde_json::to_value(saved).unwrap_or_default()
+    serde_json::to_value(Saved { version: VERSION, model: model.clone() }).unwrap_or_default()
 }
 
 fn decode(value: &Value) -> Option<Model> {
-    let saved = Saved::deserialize(value).ok().filter(|saved| saved.version == VERSION)?;
-    let Saved { bin_hz, mask_bin_hz, mask_overall, moving, slack, power, heard_seconds, .. } =
-        saved;
-    let (response, weight, mask) =
-        (saved.response.unpack()?, saved.weight.unpack()?, saved.mask.unpack()?);
-    Some(Model {
-        bin_hz,
-        response,
-        weight,
-        mask_bin_hz,
-        mask,
-        mask_overall,
-        moving,
-        slack,
-        power,
-        heard_seconds,
-    })
+    Saved::deserialize(value).ok().filter(|saved| saved.version == VERSION).map(|saved| saved.model)
 }
 
 /// nice-plug skips a field that is missing or is not JSON, which would leave the last project's
@@ -158,16 +146,20 @@ mod tests {
         let learned = Learned::default();
         learned.set(version_1());
         let expected = Model {
+            sidechain: true,
+            channels: vec![0, 1],
             bin_hz: 4.0,
-            response: vec![[1.0, 0.0, -0.25, 0.5, 0.125, 0.0, 0.0, -1.0]],
-            weight: vec![[2.0, 3.0, 0.5, -0.5]],
+            response: vec![1.0, 0.0, -0.25, 0.5, 0.125, 0.0, 0.0, -1.0],
+            weight: vec![2.0, 0.5, 0.5, 3.0],
             mask_bin_hz: 16.0,
-            mask: vec![[0.25, 0.5, 8.0]],
-            mask_overall: [0.125, 0.25],
+            mask: vec![0.25, 0.5, 8.0],
+            mask_overall: vec![0.125, 0.25],
             moving: true,
             slack: 0.5,
             power: 0.0625,
-            heard_seconds: [12.0, 20.5],
+            heard_seconds: vec![12.0, 20.5],
+            separation_db: Some(18.5),
+            bases: Vec::new(),
         };
         assert_eq!(
             (learned.control.model().as_deref(), learned.problem()),
@@ -178,16 +170,21 @@ mod tests {
 
     #[test]
     fn damaged_or_newer_state_is_refused_by_name_and_kept() {
-        let indefinite = serde_json::to_value(Numbers::pack(&[[1.0, 1.0, 5.0, 0.0]])).unwrap();
-        let infinite = serde_json::to_value(Numbers::pack(&[[f32::INFINITY; 8]])).unwrap();
+        let pack =
+            |values: &[f32]| numbers::serialize(values, serde_json::value::Serializer).unwrap();
         for (place, value, reason) in [
             ("/version", json!(2), NEWER),
             ("/version", json!("one"), DAMAGED),
             ("/bin_hz", json!(1e-9), DAMAGED),
             ("/response/crc32", json!(7), DAMAGED),
             ("/response/base64", json!("?"), DAMAGED),
-            ("/response", infinite, DAMAGED),
-            ("/weight", indefinite, DAMAGED),
+            ("/response", pack(&[f32::INFINITY; 8]), DAMAGED),
+            ("/response", pack(&[0.0; 9]), DAMAGED),
+            ("/channels", json!([]), DAMAGED),
+            ("/channels", json!([0, 4]), DAMAGED),
+            ("/channels", json!([0, 1, 2]), DAMAGED),
+            ("/mask", pack(&[0.5; 4]), DAMAGED),
+            ("/weight", pack(&[1.0, 5.0, 0.0, 1.0]), DAMAGED),
             ("/heard_seconds", json!([1]), DAMAGED),
             ("", json!("{\"vers"), DAMAGED),
         ] {

@@ -1,8 +1,10 @@
 //! The built `Unbraid.clap` in `clack-host`.
 
 use std::ffi::CString;
+use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow};
+use clack_extensions::audio_ports_config::{AudioPortsConfigBuffer, PluginAudioPortsConfig};
 use clack_extensions::latency::PluginLatency;
 use clack_extensions::params::{ParamInfoBuffer, PluginParams};
 use clack_extensions::render::{PluginRender, RenderMode};
@@ -10,12 +12,26 @@ use clack_extensions::state::PluginState;
 use clack_host::events::event_types::ParamValueEvent;
 use clack_host::prelude::*;
 
+/// Channels x samples.
+type Bus = Vec<Vec<f32>>;
+
 /// One instance of the plugin.
 pub struct Host {
+    processor: Option<StartedPluginAudioProcessor<()>>,
+    ports: [AudioPorts; 2],
+    /// Changes of parameters, which wait for the next block while the plugin is active.
+    events: Vec<ParamValueEvent>,
     instance: PluginInstance<()>,
 }
 
 impl Host {
+    /// An instance with these values typed into its parameters.
+    pub fn with(settings: &[(&str, &str)]) -> Result<Self> {
+        let mut host = Self::load()?;
+        settings.iter().try_for_each(|(name, value)| host.set(name, value))?;
+        Ok(host)
+    }
+
     pub fn load() -> Result<Self> {
         // SAFETY: the library is this project's own plugin.
         let entry = unsafe { PluginEntry::load(crate::built("bundled/Unbraid.clap")?) }?;
@@ -24,20 +40,35 @@ impl Host {
         let info = HostInfo::new("Unbraid tests", "Unbraid", "", env!("CARGO_PKG_VERSION"))?;
         let instance =
             PluginInstance::new(|_| (), |_| (), &entry, id.context("no plugin")?, &info)?;
-        Ok(Self { instance })
+        let ports = [(); 2].map(|()| AudioPorts::with_capacity(20, 5));
+        Ok(Self { processor: None, ports, events: Vec::new(), instance })
+    }
+
+    /// Picks one of the plugin's layouts by its name.
+    pub fn choose_layout(&mut self, name: &str) -> Result<()> {
+        let (plugin, mut buffer) = (self.instance.plugin_handle(), AudioPortsConfigBuffer::new());
+        let layouts = plugin.get_extension::<PluginAudioPortsConfig>().context("no layouts")?;
+        let named = |i| {
+            layouts
+                .get(&plugin, i, &mut buffer)
+                .filter(|it| it.name == name.as_bytes())
+                .map(|it| it.id)
+        };
+        let id = (0..layouts.count(&plugin)).find_map(named).context("no such layout")?;
+        Ok(layouts.select(&plugin, id)?)
     }
 
     fn params(&mut self) -> Result<PluginParams> {
         self.instance.plugin_handle().get_extension().context("no parameters")
     }
 
-    /// Each parameter's name and id.
-    pub fn parameters(&mut self) -> Result<Vec<(String, ClapId)>> {
+    /// Each parameter's name, id and largest value.
+    pub fn parameters(&mut self) -> Result<Vec<(String, ClapId, f64)>> {
         let (params, mut buffer) = (self.params()?, ParamInfoBuffer::new());
         let plugin = self.instance.plugin_handle();
         let describe = |index| {
             let info = params.get_info(&plugin, index, &mut buffer).context("no such parameter")?;
-            Ok((String::from_utf8_lossy(info.name).into_owned(), info.id))
+            Ok((String::from_utf8_lossy(info.name).into_owned(), info.id, info.max_value))
         };
         (0..params.count(&plugin)).map(describe).collect()
     }
@@ -52,9 +83,21 @@ impl Host {
         let (id, params) = (self.id(name)?, self.params()?);
         let value = params.text_to_value(&self.instance.plugin_handle(), id, &CString::new(text)?);
         let value = value.with_context(|| format!("{name} does not take {text}"))?;
-        let events = [ParamValueEvent::new(0, id, Pckn::match_all(), value)];
-        let mut plugin = self.instance.inactive_plugin_handle().context("still active")?;
-        params.flush(&mut plugin, &InputEvents::from_buffer(&events), &mut OutputEvents::void());
+        self.automate(id, value)
+    }
+
+    /// Sets a parameter to a plain value, as CLAP counts them.
+    pub fn automate(&mut self, id: ClapId, value: f64) -> Result<()> {
+        self.events.push(ParamValueEvent::new(0, id, Pckn::match_all(), value));
+        let params = self.params()?;
+        if let Some(mut plugin) = self.instance.inactive_plugin_handle() {
+            params.flush(
+                &mut plugin,
+                &InputEvents::from_buffer(&self.events),
+                &mut OutputEvents::void(),
+            );
+            self.events.clear();
+        }
         Ok(())
     }
 
@@ -78,54 +121,95 @@ impl Host {
         Ok(plugin.get_extension::<PluginState>().context("no state")?.load(&plugin, &mut state)?)
     }
 
-    /// Renders offline in blocks of `block` samples, and takes out the reported latency, which it
-    /// also returns.
-    pub fn bounce(
+    /// Activates it, anew if it was active, and returns its latency.
+    pub fn start(
         &mut self,
-        input: &[Vec<f32>],
         sample_rate: u32,
-        block: usize,
-    ) -> Result<(Vec<Vec<f32>>, usize)> {
+        longest_block: usize,
+        mode: RenderMode,
+    ) -> Result<usize> {
+        self.stop();
         let plugin = self.instance.plugin_handle();
-        plugin
-            .get_extension::<PluginRender>()
-            .context("no render modes")?
-            .set(&plugin, RenderMode::Offline)?;
+        plugin.get_extension::<PluginRender>().context("no render modes")?.set(&plugin, mode)?;
         let configuration = PluginAudioConfiguration {
             sample_rate: sample_rate.into(),
             min_frames_count: 1,
-            max_frames_count: block as u32,
+            max_frames_count: longest_block as u32,
         };
         let processor = self.instance.activate(|_, _| (), configuration)?;
+        self.processor = Some(processor.start_processing().map_err(|error| anyhow!("{error}"))?);
         let plugin = self.instance.plugin_handle();
-        let latency =
-            plugin.get_extension::<PluginLatency>().context("no latency")?.get(&plugin) as usize;
+        Ok(plugin.get_extension::<PluginLatency>().context("no latency")?.get(&plugin) as usize)
+    }
 
-        let mut input = input.to_vec();
-        input.iter_mut().for_each(|channel| channel.resize(channel.len() + latency, 0.0));
-        let mut output = input.clone();
-        let mut processor = processor.start_processing().map_err(|error| anyhow!("{error}"))?;
-        let [mut inputs, mut outputs] = [(); 2].map(|()| AudioPorts::with_capacity(input.len(), 1));
-        for start in (0..input[0].len()).step_by(block) {
-            let now = start..input[0].len().min(start + block);
-            let channels =
-                input.iter_mut().map(|channel| InputChannel::variable(&mut channel[now.clone()]));
-            let channels = AudioPortBufferType::f32_input_only(channels);
-            let heard = inputs.with_input_buffers([AudioPortBuffer { latency: 0, channels }]);
-            let channels = output.iter_mut().map(|channel| &mut channel[now.clone()]);
-            let channels = AudioPortBufferType::f32_output_only(channels);
-            let mut played =
-                outputs.with_output_buffers([AudioPortBuffer { latency: 0, channels }]);
-            processor.process(
-                &heard,
-                &mut played,
-                &InputEvents::empty(),
-                &mut OutputEvents::void(),
-                None,
-                None,
-            )?;
+    pub fn stop(&mut self) {
+        if let Some(processor) = self.processor.take() {
+            self.instance.deactivate(processor.stop_processing());
         }
-        self.instance.deactivate(processor.stop_processing());
-        Ok((output.iter().map(|channel| channel[latency..].to_vec()).collect(), latency))
+    }
+
+    /// As a host does on a seek.
+    pub fn reset(&mut self) {
+        self.processor.iter_mut().for_each(|processor| processor.reset());
+    }
+
+    /// Plays one block: these samples of each bus. It does not allocate.
+    pub fn process(
+        &mut self,
+        inputs: &mut [Bus],
+        outputs: &mut [Bus],
+        now: Range<usize>,
+    ) -> Result<()> {
+        let ([heard, played], now) = (&mut self.ports, &now);
+        let heard = heard.with_input_buffers(inputs.iter_mut().map(|bus| {
+            let channels = bus.iter_mut().map(|x| InputChannel::variable(&mut x[now.clone()]));
+            AudioPortBuffer { latency: 0, channels: AudioPortBufferType::f32_input_only(channels) }
+        }));
+        let mut played = played.with_output_buffers(outputs.iter_mut().map(|bus| {
+            let channels = bus.iter_mut().map(|x| &mut x[now.clone()]);
+            AudioPortBuffer { latency: 0, channels: AudioPortBufferType::f32_output_only(channels) }
+        }));
+        let (processor, events) = (
+            self.processor.as_mut().context("not active")?,
+            InputEvents::from_buffer(&self.events),
+        );
+        processor.process(&heard, &mut played, &events, &mut OutputEvents::void(), None, None)?;
+        self.events.clear();
+        Ok(())
+    }
+
+    /// Renders the track offline in blocks of `block` samples, with no other bus connected. Takes
+    /// out the reported latency, which it also returns.
+    pub fn bounce(&mut self, track: &Bus, sample_rate: u32, block: usize) -> Result<(Bus, usize)> {
+        let (mut outputs, latency) =
+            self.bounce_buses(std::slice::from_ref(track), 1, sample_rate, block)?;
+        Ok((outputs.remove(0), latency))
+    }
+
+    /// [`Self::bounce`], with the first few inputs and outputs connected.
+    pub fn bounce_buses(
+        &mut self,
+        inputs: &[Bus],
+        outputs: usize,
+        sample_rate: u32,
+        block: usize,
+    ) -> Result<(Vec<Bus>, usize)> {
+        let latency = self.start(sample_rate, block, RenderMode::Offline)?;
+        let (mut inputs, length) = (inputs.to_vec(), inputs[0][0].len() + latency);
+        inputs.iter_mut().flatten().for_each(|channel| channel.resize(length, 0.0));
+        // Hosts do not clear their outputs.
+        let mut outputs = vec![vec![vec![f32::NAN; length]; inputs[0].len()]; outputs];
+        for start in (0..length).step_by(block) {
+            self.process(&mut inputs, &mut outputs, start..length.min(start + block))?;
+        }
+        self.stop();
+        outputs.iter_mut().flatten().for_each(|channel| drop(channel.drain(..latency)));
+        Ok((outputs, latency))
+    }
+}
+
+impl Drop for Host {
+    fn drop(&mut self) {
+        self.stop();
     }
 }

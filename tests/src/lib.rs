@@ -6,6 +6,7 @@ pub mod wav;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+pub use clack_extensions::render::RenderMode;
 pub use host::Host;
 
 /// Something that `cargo xtask build` made, by its path under the target folder.

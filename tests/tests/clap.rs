@@ -5,9 +5,7 @@ use unbraid_synth::{Scene, difference_db, sum};
 use unbraid_tests::Host;
 
 fn host(settings: &[(&str, &str)]) -> Host {
-    let mut host = Host::load().unwrap();
-    settings.iter().for_each(|(name, value)| host.set(name, value).unwrap());
-    host
+    Host::with(settings).unwrap()
 }
 
 #[test]
@@ -64,6 +62,10 @@ fn parameters_are_saved_with_the_project() {
         ("Mute 1", "On"),
         ("Solo 2", "On"),
         ("Output", "Centred"),
+        ("Gain 4", "3.0 dB"),
+        ("Mics", "Track + Sidechain"),
+        ("Stem Buses", "On"),
+        ("Removed Only", "On"),
         ("Latency", "Low"),
         ("Hold", "On"),
         ("Bypass", "On"),
@@ -146,6 +148,11 @@ fn the_mixer_does_what_its_controls_say() {
             [[1.0, 0.0, 0.25, 0.0], [0.0, 0.25, 0.0, 1.0]],
         ),
         (&[("Source", "2"), ("Amount", "0")], [[1.0, 0.0, 1.0, 0.0], [0.0, 1.0, 0.0, 1.0]]),
+        (
+            &[("Source", "De-bleed"), ("Removed Only", "On")],
+            [[0.0, 0.0, 1.0, 0.0], [0.0, 1.0, 0.0, 0.0]],
+        ),
+        (&[("Solo 4", "On")], [[1.0, 0.0, 1.0, 0.0], [0.0, 1.0, 0.0, 1.0]]),
         (&[("Output", "Centred")], [[1.0, 0.0, 0.0, 1.0]; 2]),
         (&[("Output", "Centred"), ("Source", "2")], [[0.0, 0.0, 0.0, 1.0]; 2]),
     ] {
@@ -158,5 +165,33 @@ fn the_mixer_does_what_its_controls_say() {
             difference_db(&gains.map(mix).to_vec(), &bounce(settings)) < -100.0,
             "{settings:?}"
         );
+    }
+}
+
+/// Automation lanes and saved projects refer to these.
+#[test]
+fn parameter_ids_never_change() {
+    let saved = host(&[]).save().unwrap();
+    // CLAP state starts with its length.
+    let state: serde_json::Value = serde_json::from_slice(&saved[8..]).unwrap();
+    let strips = (1..=4).flat_map(|n| ["gain", "mute", "solo"].map(|id| format!("{id}_{n}")));
+    let others = "source method iterations bases window memory amount output mics stem-buses \
+        removed-only latency hold bypass";
+    for id in strips.chain(others.split(' ').map(String::from)) {
+        assert!(state["params"].get(&id).is_some(), "{id}");
+    }
+}
+
+#[test]
+fn every_parameter_takes_back_the_text_that_it_shows() {
+    let mut host = host(&[]);
+    for (name, id, most) in host.parameters().unwrap() {
+        for value in [0.0, most / 2.0, most] {
+            host.automate(id, if most > 1.0 { value.round() } else { value }).unwrap();
+            let shown = host.get(&name).unwrap();
+            host.automate(id, most - value.round()).unwrap();
+            host.set(&name, &shown).unwrap();
+            assert_eq!(host.get(&name).unwrap(), shown, "{name}");
+        }
     }
 }

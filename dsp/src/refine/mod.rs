@@ -103,7 +103,7 @@ pub fn best_microphones(stems: &[Stem]) -> Vec<usize> {
 }
 
 /// Every ordered pair of different sources.
-fn pairs(sources: usize) -> impl Iterator<Item = (usize, usize)> {
+pub fn pairs(sources: usize) -> impl Iterator<Item = (usize, usize)> {
     (0..sources).flat_map(move |a| (0..sources).filter(move |&b| b != a).map(move |b| (a, b)))
 }
 

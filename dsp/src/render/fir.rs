@@ -5,6 +5,8 @@
 
 use std::f32::consts::PI;
 
+use super::convolve;
+use crate::linalg::rows::combine;
 use crate::linalg::{LANES, Matrices};
 use crate::stft::Fft;
 
@@ -54,11 +56,17 @@ impl Fir {
         Self { inputs, lookahead, taps }
     }
 
-    /// Passes input `channel` to output `channel`, and nothing else.
-    pub fn only(channel: usize, inputs: usize, lookahead: usize) -> Self {
-        let mut taps = vec![vec![0.0; lookahead + 1]; inputs * inputs];
-        taps[channel * inputs + channel][lookahead] = 1.0;
-        Self { inputs, lookahead, taps }
+    /// What each of the filters makes of whole signals, and last what they all leave.
+    pub fn split(
+        mut signals: Vec<Vec<f32>>,
+        filters: impl Iterator<Item = Self>,
+    ) -> Vec<Vec<Vec<f32>>> {
+        let mut stems: Vec<_> = filters.map(|fir| convolve(&fir, &signals)).collect();
+        for stem in &stems {
+            signals.iter_mut().zip(stem).for_each(|(rest, stem)| combine(rest, stem, |a, b| a - b));
+        }
+        stems.push(signals);
+        stems
     }
 
     /// The same filters, delayed further until they look `lookahead` samples ahead.

@@ -1,7 +1,8 @@
 //! Projection back (Murata, Ikeda and Ziehe 2001): each source as every microphone hears it.
 
-use super::{Fir, convolve};
-use crate::linalg::rows::{combine, flatten, tile_of};
+use super::Fir;
+use super::order::best_assignment;
+use crate::linalg::rows::{flatten, tile_of};
 use crate::linalg::{Cx, LANES, Load, Matrices, vectorised};
 use crate::stft::Fft;
 
@@ -84,6 +85,17 @@ impl Projection {
         }
     }
 
+    /// Takes the order with the highest total `score` of a source and its place. Returns whether
+    /// that changed it.
+    pub fn reorder_by(&mut self, score: impl Fn(usize, usize) -> f32) -> bool {
+        let sources = || 0..self.sources();
+        let scores: Vec<_> =
+            sources().map(|n| sources().map(|place| score(n, place)).collect()).collect();
+        let order = best_assignment(&scores);
+        self.reorder(&order);
+        !order.is_sorted()
+    }
+
     /// The matrices that turn the input into one source's image, for every bin of the window.
     pub fn image(&self, source: usize) -> Matrices {
         let size = self.microphones();
@@ -116,13 +128,6 @@ impl Projection {
     pub fn stems(&self, signals: &[Vec<f32>]) -> Vec<Vec<Vec<f32>>> {
         let mut fft = Fft::new(self.window_samples);
         let filter = |n| Fir::design(&self.image(n), &mut fft, self.window_samples / 2);
-        let mut stems: Vec<_> =
-            (0..self.sources() - 1).map(filter).map(|fir| convolve(&fir, signals)).collect();
-        let mut last = signals.to_vec();
-        for stem in &stems {
-            last.iter_mut().zip(stem).for_each(|(last, stem)| combine(last, stem, |a, b| a - b));
-        }
-        stems.push(last);
-        stems
+        Fir::split(signals.to_vec(), (0..self.sources() - 1).map(filter))
     }
 }

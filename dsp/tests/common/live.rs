@@ -1,4 +1,4 @@
-use unbraid_dsp::live::{Control, Engine, Latency, Listen, Pace, Settings};
+use unbraid_dsp::live::{Buses, Control, Engine, Latency, Listen, Pace, Settings};
 use unbraid_synth::{Channels, Scene};
 
 use super::RATE;
@@ -18,37 +18,46 @@ pub struct Player {
 impl Player {
     /// It plays source 1.
     pub fn new(sample_rate: u32, latency: Latency) -> Self {
+        Self::with_width(sample_rate, 2, latency)
+    }
+
+    pub fn with_width(sample_rate: u32, width: usize, latency: Latency) -> Self {
         let control = Control::default();
-        let engine = Engine::new(sample_rate, &control).unwrap();
+        let engine = Engine::new(sample_rate, width, &control).unwrap();
         let settings = Settings { listen: Listen::Source(0), latency, ..Settings::default() };
         Self { control, engine, settings, pace: Pace::Offline, blocks: vec![500] }
     }
 
     pub fn taught(scene: &Scene, latency: Latency) -> Self {
-        let mut player = Self::new(scene.sample_rate, latency);
+        let mut player = Self::with_width(scene.sample_rate, scene.images[0].len(), latency);
         player.play(&scene.mix());
         player
     }
 
     /// A new instance with this one's model and settings.
     pub fn reopened(&self, sample_rate: u32) -> Self {
-        let player =
-            Self { settings: self.settings, ..Self::new(sample_rate, self.settings.latency) };
+        let player = Self {
+            settings: self.settings,
+            ..Self::with_width(sample_rate, self.engine.format().1, self.settings.latency)
+        };
         player.control.restore(self.control.model().unwrap().as_ref().clone()).unwrap();
         player
     }
 
-    /// The output, latency and all.
+    /// The output, latency and all. Channels past the track's width are its sidechain.
     pub fn play(&mut self, input: &Channels) -> Channels {
-        let [mut left, mut right] = [input[0].clone(), input[1].clone()];
+        let (mut audio, width) = (input.clone(), self.engine.format().1);
         let (mut start, mut blocks) = (0, self.blocks.iter().cycle());
-        while start < left.len() {
-            let end = left.len().min(start + blocks.next().unwrap());
-            let block = &mut [&mut left[start..end], &mut right[start..end]];
-            self.engine.process(block, &self.settings, self.pace);
+        while start < input[0].len() {
+            let end = input[0].len().min(start + blocks.next().unwrap());
+            let mut block: Vec<_> = audio.iter_mut().map(|x| &mut x[start..end]).collect();
+            let (track, sidechain) = block.split_at_mut(width);
+            let mut buses = Buses { sidechain, ..Buses::default() };
+            self.engine.process_with(track, &mut buses, &self.settings, self.pace);
             start = end;
         }
-        vec![left, right]
+        audio.truncate(width);
+        audio
     }
 
     /// After a seek, and with the latency taken out.

@@ -2,38 +2,56 @@
 
 use std::array::from_fn;
 use std::collections::VecDeque;
+use std::sync::atomic::Ordering;
 
-use rtrb::Consumer;
+use rtrb::{Consumer, Producer};
 
+use super::control::Attachment;
 use super::cuts::Cuts;
 use super::fader::Fader;
+use super::filters::Filters;
 use super::gate::Gate;
 use super::learner::Learner;
-use super::link::{Answer, Learn, Link};
+use super::link::{Answer, Learn, Link, Question};
 use super::masking::Masking;
-use super::mixer::Mixer;
-use super::model::Filters;
+use super::mixer::{Mixer, Sample};
+use super::routing::{Input, Routing};
 use super::timing::Timing;
 use super::watchdog::Watchdog;
-use super::{CHANNELS, Control, Frame, Latency, Pace, Settings, Status, unseparated};
+use super::{
+    Control, Frame, Latency, MOST_CHANNELS, MOST_SOURCES, Pace, Settings, Split, Status, Tick,
+};
 use crate::audio::{Audio, repaired};
-use crate::error::Error;
+use crate::error::{Error, check_range};
+use crate::linalg::rows::combine;
 use crate::linalg::without_denormals;
 use crate::render::{Convolver, Guard, Renderer};
 
 /// The output dips for twice this while the latency changes.
 const DIP_SECONDS: f32 = 0.02;
 
-/// Separates a stereo stream. Make it and drop it off the audio thread; its methods never
-/// allocate or lock.
+/// A block's audio beside the track. A bus may have any number of channels, or none.
+#[derive(Default)]
+pub struct Buses<'a, 'b> {
+    pub sidechain: &'a [&'b mut [f32]],
+    /// Written with a source each, or with silence unless [`Settings::stem_buses`] is on.
+    pub stems: [&'a mut [&'b mut [f32]]; MOST_SOURCES],
+}
+
+/// Separates a stream. Make it and drop it off the audio thread; its methods never allocate or
+/// lock.
 pub struct Engine {
     timing: Timing,
+    /// The track's channels.
+    width: usize,
     control: Control,
     link: Link,
     restored: Consumer<Box<Filters>>,
+    tap: Producer<Split>,
     /// The serial of the newest filters taken, and what the learner last said of itself.
     serial: u64,
     learning: Status,
+    routing: Routing,
     convolver: Convolver,
     fader: Fader,
     masking: Masking,
@@ -48,39 +66,48 @@ pub struct Engine {
     /// Nothing has played since the start or the last reset, so changes need no fade.
     fresh: bool,
     /// The input, newest first.
-    history: VecDeque<Frame>,
-    /// One tick of the input, and source 1's image in the last one.
-    input: Vec<Vec<f32>>,
-    image: Vec<Vec<f32>>,
+    history: VecDeque<Input>,
+    /// One tick of the microphones, and the last one of the stems.
+    input: Tick,
+    stems: Vec<Tick>,
     filled: usize,
-    peaks: Frame,
 }
 
 impl Engine {
-    /// Starts from the control's model, and starts the learner, which ends when this is dropped.
-    pub fn new(sample_rate: u32, control: &Control) -> Result<Self, Error> {
-        Audio::check_format(sample_rate, CHANNELS)?;
-        let timing = Timing::at(sample_rate);
-        Self::with_learner(timing, control, Learner::new(timing, control, Default::default()))
+    /// For a track of one to four channels. Starts from the control's model, and starts the
+    /// learner, which ends when this is dropped.
+    pub fn new(sample_rate: u32, width: usize, control: &Control) -> Result<Self, Error> {
+        Self::with_learner(sample_rate, width, control, |timing, channels| {
+            Learner::new(timing, channels, control, Default::default())
+        })
     }
 
-    pub(super) fn with_learner(
-        timing: Timing,
+    pub(super) fn with_learner<L: Learn>(
+        sample_rate: u32,
+        width: usize,
         control: &Control,
-        learner: impl Learn,
+        learner: impl FnOnce(Timing, usize) -> L,
     ) -> Result<Self, Error> {
-        let (filters, restored) = control.attach(timing);
+        check_range("live, the number of channels", width as f64, 1.0..=MOST_CHANNELS as f64)?;
+        let channels = width.max(2);
+        Audio::check_format(sample_rate, channels)?;
+        let timing = Timing::at(sample_rate);
+        let learner = learner(timing, channels);
+        let Attachment { filters, restored, tap } = control.attach(timing, channels);
         control.set_heard(filters.serial);
-        let tick = vec![vec![0.0; timing.blocks.tick]; CHANNELS];
+        let tick = vec![vec![0.0; timing.blocks.tick]; channels];
         Ok(Self {
             timing,
+            width,
             control: control.clone(),
             link: Link::start(timing, learner)?,
             restored,
+            tap,
             serial: filters.serial,
             learning: Status::Listening,
-            convolver: Convolver::new(timing.blocks, CHANNELS, timing.longest_filter()),
-            masking: Masking::new(timing),
+            routing: Routing::new(timing, width, filters.sidechain == Some(true)),
+            convolver: Convolver::new(timing.blocks, channels, timing.longest_filter()),
+            masking: Masking::new(timing, channels),
             gate: Gate::new(timing),
             watchdog: Watchdog::new(timing, filters.tolerance),
             fader: Fader::new(timing.blocks, filters),
@@ -90,16 +117,16 @@ impl Engine {
             latency: Latency::default(),
             level: 1.0,
             fresh: true,
-            history: vec![[0.0; CHANNELS]; timing.latency(Latency::Full) + 1].into(),
-            input: tick.clone(),
-            image: tick,
+            history: vec![Input::default(); timing.latency(Latency::Full) + 1].into(),
+            stems: vec![tick.clone(); channels],
+            input: tick,
             filled: 0,
-            peaks: [0.0; CHANNELS],
         })
     }
 
-    pub fn sample_rate(&self) -> u32 {
-        self.timing.sample_rate
+    /// The sample rate and the width that it was made for.
+    pub fn format(&self) -> (u32, usize) {
+        (self.timing.sample_rate, self.width)
     }
 
     pub fn latency_samples(&self, latency: Latency) -> usize {
@@ -111,11 +138,6 @@ impl Engine {
         self.timing.latency(Latency::Full)
     }
 
-    /// Each source's largest sample since the last call.
-    pub fn take_peaks(&mut self) -> [f32; CHANNELS] {
-        std::mem::take(&mut self.peaks)
-    }
-
     /// Forgets the audio in flight, as after a seek, and keeps what was learned.
     pub fn reset(&mut self) {
         self.link.restart();
@@ -124,7 +146,8 @@ impl Engine {
         self.guard.clear();
         self.mixer.clear();
         self.clear_stems();
-        self.history.iter_mut().for_each(|frame| *frame = [0.0; CHANNELS]);
+        self.history.iter_mut().for_each(|frame| *frame = Input::default());
+        self.routing.clear();
         self.watchdog = Watchdog::new(self.timing, self.fader.current().tolerance);
         self.cuts = Cuts::new(self.timing);
         (self.filled, self.level, self.fresh) = (0, 1.0, true);
@@ -136,55 +159,99 @@ impl Engine {
         }
         self.masking.clear();
         self.gate = Gate::new(self.timing);
-        self.image.iter_mut().for_each(|tick| tick.fill(0.0));
+        self.stems.iter_mut().flatten().for_each(|tick| tick.fill(0.0));
     }
 
-    /// Replaces a block of any length with the output.
-    pub fn process(&mut self, block: &mut [&mut [f32]; CHANNELS], settings: &Settings, pace: Pace) {
-        let samples = block[0].len().min(block[1].len());
+    /// Replaces a block of the track, of any length, with the output.
+    pub fn process(&mut self, track: &mut [&mut [f32]], settings: &Settings, pace: Pace) {
+        self.process_with(track, &mut Buses::default(), settings, pace);
+    }
+
+    /// [`Self::process`], with a sidechain and an output for each source.
+    pub fn process_with(
+        &mut self,
+        track: &mut [&mut [f32]],
+        buses: &mut Buses,
+        settings: &Settings,
+        pace: Pace,
+    ) {
+        let samples = track.iter().map(|channel| channel.len()).min().unwrap_or(0);
         if samples == 0 {
             return;
         }
-        self.mixer.aim(settings);
         if self.fresh {
             self.latency = settings.latency;
         }
+        self.aim(settings);
+        let watched = self.control.watched().load(Ordering::Relaxed);
+        let shares = [self.width, buses.sidechain.len().max(1)].map(|count| 1.0 / count as f32);
         without_denormals(|| {
             for i in 0..samples {
-                let frame = self.step(from_fn(|m| repaired(block[m][i])), settings.latency);
-                block.iter_mut().zip(frame).for_each(|(channel, sample)| channel[i] = sample);
+                let (frame, side) =
+                    (read(track, self.width, i), read(buses.sidechain, MOST_CHANNELS, i));
+                let mean = |[a, b, c, d]: Frame, share: f32| ((a + b) + (c + d)) * share;
+                let input = Input {
+                    track: frame,
+                    mid: mean(frame, shares[0]),
+                    side: mean(side, shares[1]),
+                };
+                let sample = self.step(input, settings.latency, watched);
+                write(track, i, self.mixer.mix(&sample), self.level);
+                for (source, bus) in buses.stems.iter_mut().enumerate() {
+                    write(bus, i, self.mixer.stem(source, &sample), self.level);
+                }
                 if self.filled == self.timing.blocks.tick {
                     self.tick(settings, pace, samples);
                 }
             }
         });
-        self.control.set_status(match () {
+        let status = match () {
             () if self.watchdog.is_misfit() => Status::Misfit,
             () if settings.hold => Status::Holding,
             () => self.learning,
-        });
+        };
+        self.control.set_status(status, self.routing.uses_sidechain());
+    }
+
+    fn aim(&mut self, settings: &Settings) {
+        let sidechain = self.routing.is_folded();
+        self.mixer.aim(settings, if sidechain { 2 } else { self.stems.len() }, sidechain);
     }
 
     #[inline]
-    fn step(&mut self, frame: Frame, wanted: Latency) -> Frame {
+    fn step(&mut self, input: Input, wanted: Latency, watched: bool) -> Sample {
         self.history.pop_back();
-        self.history.push_front(frame);
+        self.history.push_front(input);
+        self.routing.hear(input);
         let latency = self.timing.latency(self.latency);
-        let dry = self.history[latency];
-        let wet = self.watchdog.next() * self.cuts.next(self.history[latency - self.cuts.lead()]);
-        self.guard.hear(dry[0].abs().max(dry[1].abs()));
-        let first = from_fn(|m| {
-            let (alone, mut second) = (unseparated(dry)[m], dry[m]);
-            let first =
-                self.guard.take(alone + wet * (self.image[m][self.filled] - alone), &mut second);
-            self.peaks = [self.peaks[0].max(first.abs()), self.peaks[1].max(second.abs())];
-            first
-        });
+        let (due, ahead) = (self.history[latency], self.history[latency - self.cuts.lead()]);
+        let uncut = self.cuts.next(self.routing.microphones(ahead), self.fader.used());
+        let (wet, dry) =
+            (self.watchdog.next() * self.routing.next() * uncut, self.routing.microphones(due));
+        self.guard.hear(dry.iter().fold(0.0, |level, x| x.abs().max(level)));
+        let (mut stems, last) = (Split::default(), self.stems.len() - 1);
+        for (mic, mut rest) in dry.into_iter().enumerate().take(self.input.len()) {
+            for (source, stem) in self.stems[..last].iter().enumerate() {
+                // Where nothing is separated, source n is microphone n.
+                let alone = f32::from(source == mic) * dry[mic];
+                stems[source][mic] =
+                    self.guard.take(alone + wet * (stem[mic][self.filled] - alone), &mut rest);
+            }
+            stems[last][mic] = rest;
+        }
+        if watched {
+            // A scope that falls behind misses some.
+            let _ = self.tap.push(stems);
+        }
         self.filled += 1;
         let step = 1.0 / (DIP_SECONDS * self.timing.sample_rate as f32);
         self.level =
             (self.level + if wanted == self.latency { step } else { -step }).clamp(0.0, 1.0);
-        self.mixer.mix(dry, first).map(|sample| self.level * sample)
+        Sample {
+            track: due.track,
+            stems: self.routing.on_track(&stems, due),
+            own: from_fn(|n| stems[n][n]),
+        }
     }
 
     fn tick(&mut self, settings: &Settings, pace: Pace, block_samples: usize) {
@@ -193,55 +260,93 @@ impl Engine {
             self.clear_stems();
             self.watchdog.duck();
         }
-        if self.convolver.starts_period() {
+        let starts_period = self.convolver.starts_period();
+        if starts_period {
+            self.take_restored();
+        }
+        self.steer(settings);
+        if starts_period && !settings.hold && self.can_take() {
             self.exchange(settings, pace, block_samples);
         }
         (self.filled, self.fresh) = (0, false);
         if settings.hold {
             self.link.mark_gap();
         } else {
-            self.link.send(self.history.range(..self.timing.blocks.tick).rev().copied());
+            let inputs = self.history.range(..self.timing.blocks.tick).rev();
+            self.link.send(inputs.map(|&input| self.routing.microphones(input)));
         }
+        self.filter();
+    }
+
+    fn steer(&mut self, settings: &Settings) {
+        if self.routing.steer(settings.mics, self.fader.current().sidechain, self.fresh) {
+            self.link.mark_gap();
+            self.watchdog.acquit(self.fader.current().tolerance);
+        }
+        if self.fresh {
+            self.mixer.clear();
+        }
+        self.aim(settings);
+    }
+
+    /// Makes the next tick of the stems.
+    fn filter(&mut self) {
         self.read_input(0);
         self.convolver.tick(&self.input, self.fader.renderers(self.latency));
-        if self.fader.blend(self.latency, &mut self.image) {
+        if self.fader.blend(self.latency, &mut self.stems) {
             self.end_fade();
         }
         self.read_input(self.timing.lookahead(self.latency));
-        for i in (0..self.timing.blocks.tick).filter(|_| self.cuts.is_open()) {
-            self.watchdog.hear(from_fn(|m| self.input[m][i]), from_fn(|m| self.image[m][i]));
+        if let Some((last, others)) = self.stems.split_last_mut() {
+            for (mic, (rest, dry)) in last.iter_mut().zip(&self.input).enumerate() {
+                rest.copy_from_slice(dry);
+                others.iter().for_each(|stem| combine(rest, &stem[mic], |a, b| a - b));
+            }
+        }
+        for i in
+            (0..self.timing.blocks.tick).filter(|_| self.cuts.is_open() && self.routing.is_open())
+        {
+            let mics = self.input.iter().enumerate();
+            self.watchdog.hear(mics.map(|(mic, dry)| [dry[i], self.stems[mic][mic][i]]));
         }
         let mask = self.fader.current().mask.as_ref();
         match self.latency {
-            Latency::Full => self.masking.tick(mask, &self.input, &mut self.image),
-            Latency::Low => self.gate.tick(mask, &self.input, &mut self.image),
+            Latency::Full => self.masking.tick(mask, &mut self.stems),
+            Latency::Low => self.gate.tick(mask, &mut self.stems),
         }
     }
 
     /// The tick that ended `delay` samples ago.
     fn read_input(&mut self, delay: usize) {
-        let frames = self.history.range(delay..delay + self.timing.blocks.tick).rev();
-        for (i, frame) in frames.enumerate() {
-            self.input.iter_mut().zip(frame).for_each(|(input, &sample)| input[i] = sample);
+        let inputs = self.history.range(delay..delay + self.timing.blocks.tick).rev();
+        for (i, &input) in inputs.enumerate() {
+            let frame = self.routing.microphones(input);
+            self.input.iter_mut().zip(frame).for_each(|(input, sample)| input[i] = sample);
         }
     }
 
-    /// Takes restored filters, or those that are due from the learner, and asks it for the next.
-    fn exchange(&mut self, settings: &Settings, pace: Pace, block_samples: usize) {
+    fn take_restored(&mut self) {
         while self.can_take()
             && let Ok(filters) = self.restored.pop()
         {
             self.link.restart();
+            self.routing.carried = filters.sidechain == Some(true);
+            self.history
+                .range(..self.timing.blocks.tick)
+                .for_each(|&input| self.routing.hear(input));
             self.take(filters);
         }
-        if settings.hold || !self.can_take() {
-            return;
-        }
+    }
+
+    /// Takes the filters that are due from the learner, and asks it for the next.
+    fn exchange(&mut self, settings: &Settings, pace: Pace, block_samples: usize) {
         if let Some(Answer { filters, status }) = self.link.receive(pace, block_samples) {
             self.learning = status;
             filters.into_iter().for_each(|filters| self.take(filters));
         }
-        self.link.ask(settings, self.serial, || self.watchdog.take_verdict());
+        let (serial, sidechain) = (self.serial, self.routing.uses_sidechain());
+        let question = Question { settings: *settings, pace, serial, sidechain };
+        self.link.ask(question, || self.watchdog.take_verdict());
     }
 
     fn can_take(&self) -> bool {
@@ -265,6 +370,22 @@ impl Engine {
         if let Some(old) = self.fader.finish() {
             self.link.retire(old);
             self.watchdog.acquit(self.fader.current().tolerance);
+        }
+    }
+}
+
+/// Sample `i` of a bus's first `width` channels.
+#[inline]
+fn read(bus: &[&mut [f32]], width: usize, i: usize) -> Frame {
+    let sample = |m: usize| bus.get(m).filter(|_| m < width)?.get(i).copied();
+    from_fn(|m| sample(m).map_or(0.0, repaired))
+}
+
+#[inline]
+fn write(bus: &mut [&mut [f32]], i: usize, frame: Frame, level: f32) {
+    for (channel, sample) in bus.iter_mut().zip(frame) {
+        if let Some(out) = channel.get_mut(i) {
+            *out = level * sample;
         }
     }
 }

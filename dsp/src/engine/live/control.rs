@@ -1,22 +1,30 @@
 //! The engine as other threads see it. The audio thread touches only the atomics here.
 
-use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rtrb::{Consumer, Producer, RingBuffer};
 
-use super::model::{Filters, Model};
+use super::filters::Filters;
 use super::timing::Timing;
+use super::{Model, Split};
 use crate::error::Error;
 
 /// Restored filters that can wait for the audio thread. Past that, the learner hands them over.
 pub const MAILBOX: usize = 4;
+const TAP_SECONDS: f32 = 0.25;
 
 /// What the engine is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
-    /// It has not yet heard two sources, and leaves the audio alone.
+    /// It has heard too little to tell, and leaves the audio alone.
     Listening,
+    /// It has heard one source, or no bleed, and leaves the audio alone.
+    Waiting,
+    /// The microphones carry the same signal, so there is nothing to tell sources apart by.
+    SameSignal,
+    /// A microphone that it needs is silent while another sounds, so the audio is left alone.
+    SilentMicrophone,
     Learning,
     /// It has heard enough, and the filters will not change while they fit.
     Resting,
@@ -35,6 +43,10 @@ struct Shared {
     /// The serial of the filters that the audio thread last took.
     heard: AtomicU64,
     status: AtomicU8,
+    sidechain: AtomicBool,
+    /// Whether a [`super::Scope`] wants the stems.
+    watched: AtomicBool,
+    tap: Mutex<Option<Tap>>,
 }
 
 #[derive(Default)]
@@ -46,7 +58,28 @@ struct State {
     serial: u64,
     /// The serial of the last restore.
     restored: u64,
-    mailbox: Option<(Timing, Producer<Box<Filters>>)>,
+    mailbox: Option<Mailbox>,
+}
+
+struct Mailbox {
+    timing: Timing,
+    channels: usize,
+    filters: Producer<Box<Filters>>,
+}
+
+/// The stems, on their way from the audio thread to a [`super::Scope`].
+pub struct Tap {
+    pub sample_rate: u32,
+    pub channels: usize,
+    pub stems: Consumer<Split>,
+}
+
+/// What a new engine is given.
+pub struct Attachment {
+    pub filters: Box<Filters>,
+    /// Where filters that are restored later arrive.
+    pub restored: Consumer<Box<Filters>>,
+    pub tap: Producer<Split>,
 }
 
 impl Control {
@@ -77,24 +110,49 @@ impl Control {
 
     pub fn status(&self) -> Status {
         use Status::*;
-        [Listening, Learning, Resting, Holding, Misfit]
+        [Listening, Waiting, SameSignal, SilentMicrophone, Learning, Resting, Holding, Misfit]
             [usize::from(self.0.status.load(Ordering::Relaxed))]
+    }
+
+    /// Whether the microphones are now the track and its sidechain.
+    pub fn uses_sidechain(&self) -> bool {
+        self.0.sidechain.load(Ordering::Relaxed)
+    }
+
+    /// How many microphones the engine has room for.
+    pub fn channels(&self) -> usize {
+        self.tap().as_ref().map_or(2, |tap| tap.channels)
     }
 
     fn replace(&self, model: Option<Arc<Model>>) {
         let state = &mut *self.state();
         state.serial += 1;
         (state.current, state.offered, state.restored) = (model, None, state.serial);
-        if let Some((timing, mailbox)) = &mut state.mailbox {
-            let _ = mailbox.push(Filters::new(state.current.as_deref(), *timing, state.serial));
+        if let Some(Mailbox { timing, channels, filters }) = &mut state.mailbox {
+            let _ = filters.push(Filters::new(
+                state.current.as_deref(),
+                *timing,
+                *channels,
+                state.serial,
+            ));
         }
     }
 
-    /// For a new engine: its first filters, and where later restored ones arrive.
-    pub(super) fn attach(&self, timing: Timing) -> (Box<Filters>, Consumer<Box<Filters>>) {
-        let (mut state, (mailbox, arrivals)) = (self.state(), RingBuffer::new(MAILBOX));
-        (state.mailbox, state.offered) = (Some((timing, mailbox)), None);
-        (Filters::new(state.current.as_deref(), timing, state.serial), arrivals)
+    pub(super) fn attach(&self, timing: Timing, channels: usize) -> Attachment {
+        let (tap, stems) = RingBuffer::new(timing.samples(TAP_SECONDS));
+        *self.tap() = Some(Tap { sample_rate: timing.sample_rate, channels, stems });
+        let (mut state, (filters, restored)) = (self.state(), RingBuffer::new(MAILBOX));
+        (state.mailbox, state.offered) = (Some(Mailbox { timing, channels, filters }), None);
+        let filters = Filters::new(state.current.as_deref(), timing, channels, state.serial);
+        Attachment { filters, restored, tap }
+    }
+
+    pub(super) fn tap(&self) -> MutexGuard<'_, Option<Tap>> {
+        self.0.tap.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn watched(&self) -> &AtomicBool {
+        &self.0.watched
     }
 
     /// The serial of the last restore, and the model to go on from.
@@ -116,7 +174,8 @@ impl Control {
         self.0.heard.store(serial, Ordering::Relaxed);
     }
 
-    pub(super) fn set_status(&self, status: Status) {
+    pub(super) fn set_status(&self, status: Status, sidechain: bool) {
+        self.0.sidechain.store(sidechain, Ordering::Relaxed);
         self.0.status.store(status as u8, Ordering::Relaxed);
     }
 }

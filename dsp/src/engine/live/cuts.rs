@@ -2,16 +2,16 @@
 //! inverse of the bleed that they expect there.
 
 use super::timing::Timing;
-use super::{CHANNELS, Frame};
+use super::{Frame, MOST_CHANNELS};
 
 /// So many zeros in a row are a cut. The fade takes as long, and both fit in the shortest latency.
 const CUT_SECONDS: f32 = 0.002;
 
 pub struct Cuts {
     length: usize,
-    zeros: [usize; CHANNELS],
+    zeros: [usize; MOST_CHANNELS],
     /// For each channel, the samples until the last cut that was seen has been played.
-    closed: [usize; CHANNELS],
+    closed: [usize; MOST_CHANNELS],
     /// From 0 to `length`.
     opening: usize,
 }
@@ -19,7 +19,12 @@ pub struct Cuts {
 impl Cuts {
     pub fn new(timing: Timing) -> Self {
         let length = timing.samples(CUT_SECONDS);
-        Self { length, zeros: [length; CHANNELS], closed: [2 * length; CHANNELS], opening: 0 }
+        Self {
+            length,
+            zeros: [length; MOST_CHANNELS],
+            closed: [2 * length; MOST_CHANNELS],
+            opening: 0,
+        }
     }
 
     /// How far ahead of the output `next` must be shown the input.
@@ -27,16 +32,19 @@ impl Cuts {
         2 * self.length
     }
 
-    /// How much of the separation may be heard in this sample, from 0 to 1.
+    /// How much of the separation may be heard in this sample, from 0 to 1. Only the `used`
+    /// channels count.
     #[inline]
-    pub fn next(&mut self, ahead: Frame) -> f32 {
+    pub fn next(&mut self, ahead: Frame, used: [bool; MOST_CHANNELS]) -> f32 {
         let all_were_closed = self.closed.iter().all(|&samples| samples > 0);
         for ((zeros, closed), sample) in self.zeros.iter_mut().zip(&mut self.closed).zip(ahead) {
             *zeros = if sample == 0.0 { self.length.min(*zeros + 1) } else { 0 };
             *closed =
                 if *zeros == self.length { 2 * self.length + 1 } else { closed.saturating_sub(1) };
         }
-        self.opening = match self.closed == [0; CHANNELS] {
+        let uncut = self.closed.iter().zip(used).all(|(&closed, used)| closed == 0 || !used);
+        // With nothing to filter, the input passes bit for bit.
+        self.opening = match uncut && used.contains(&true) {
             // Out of silence there is nothing to fade from.
             true if all_were_closed && self.opening == 0 => self.length,
             true => self.length.min(self.opening + 1),

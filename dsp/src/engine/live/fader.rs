@@ -1,7 +1,7 @@
 //! The cross-fade from one set of filters to the next.
 
-use super::Latency;
-use super::model::Filters;
+use super::filters::Filters;
+use super::{Latency, MOST_CHANNELS, Tick};
 use crate::render::{Blocks, Renderer};
 
 /// New filters run unheard for a period, to fill their tail, and then fade in over this many.
@@ -38,15 +38,22 @@ impl Fader {
         &self.current
     }
 
+    /// The channels that either set filters.
+    pub fn used(&self) -> [bool; MOST_CHANNELS] {
+        let incoming = self.incoming.as_ref().unwrap_or(&self.current);
+        std::array::from_fn(|m| self.current.used[m] || incoming.used[m])
+    }
+
     pub fn renderers(&mut self, latency: Latency) -> impl Iterator<Item = &mut Renderer> {
         std::iter::once(&mut self.current)
             .chain(&mut self.incoming)
             .map(move |filters| filters.renderer(latency))
     }
 
-    /// Writes this tick's output. Returns whether a fade has run its course.
-    pub fn blend(&mut self, latency: Latency, out: &mut [Vec<f32>]) -> bool {
-        for (out, current) in out.iter_mut().zip(self.current.renderer(latency).output()) {
+    /// Writes this tick of every stem but the last. Returns whether a fade has run its course.
+    pub fn blend(&mut self, latency: Latency, out: &mut [Tick]) -> bool {
+        for (out, current) in out.iter_mut().flatten().zip(self.current.renderer(latency).output())
+        {
             out.copy_from_slice(current);
         }
         let Some(incoming) = self.incoming.as_mut().map(|new| new.renderer(latency)) else {
@@ -54,7 +61,7 @@ impl Fader {
         };
         if let Some(faded) = self.age.checked_sub(self.blocks.period) {
             let step = 1.0 / (FADE_PERIODS * self.blocks.period) as f32;
-            for (out, new) in out.iter_mut().zip(incoming.output()) {
+            for (out, new) in out.iter_mut().flatten().zip(incoming.output()) {
                 for (i, (out, new)) in out.iter_mut().zip(new).enumerate() {
                     *out += (faded + i) as f32 * step * (new - *out);
                 }

@@ -2,17 +2,22 @@
 
 use std::sync::{Arc, Mutex};
 
+use super::filters::Filters;
 use super::link::{Answer, Heard, Learn};
-use super::memory::{Cell, Memory};
-use super::model::{Filters, Model};
+use super::memory::{Cell, Memory, sounds};
+use super::owners::owned;
 use super::timing::Timing;
 use super::training::{has_two_sources, leak_db, train};
 use super::watchdog::Verdict;
-use super::{CHANNELS, Control, Settings, Status};
+use super::{Control, Model, Settings, Status};
 use crate::method::{Observer, Options, Report};
 
 /// Until two sources are found, this much of the latest audio is searched for them.
 const LISTENING_SECONDS: f32 = 12.0;
+/// Once this much has been searched, a second source is what is missing.
+const WAITING_SECONDS: f32 = 3.0;
+/// The memory that the sources share, unless the settings say otherwise.
+const MEMORY_SECONDS: f32 = 40.0;
 /// A refit waits until the memory has grown by this share, and so the work stays in proportion.
 const GROWTH: f32 = 0.1;
 /// The room has changed once misfit has outweighed fit for this long, and has not after all if fit
@@ -27,6 +32,7 @@ const DRIFT_DB: f32 = 12.0;
 
 pub struct Learner {
     timing: Timing,
+    channels: usize,
     control: Control,
     report: Arc<Mutex<Report>>,
     /// The serial of the restore that all else goes on from.
@@ -37,6 +43,9 @@ pub struct Learner {
 
 #[derive(Default)]
 struct State {
+    /// The microphones: whether one is a sidechain, and those that have carried sound.
+    sidechain: bool,
+    used: Vec<usize>,
     cells: u64,
     memory: Memory,
     /// Whether the model tells apart the sources in the memory.
@@ -57,21 +66,71 @@ struct State {
     least_leak_db: Option<f32>,
 }
 
+impl State {
+    /// Goes on from a model if it was learned from these microphones.
+    fn after(model: Option<&Model>, channels: usize, sidechain: bool) -> Self {
+        let fits = |model: &&Model| {
+            model.sidechain == sidechain && model.channels.iter().all(|&m| m < channels)
+        };
+        let used = model.filter(fits).map(|model| model.channels.clone()).unwrap_or_default();
+        Self {
+            sidechain,
+            labelled: !used.is_empty(),
+            restored: !used.is_empty(),
+            used,
+            ..Self::default()
+        }
+    }
+}
+
 impl Learner {
     /// `report` is kept up to date with the last fit.
-    pub fn new(timing: Timing, control: &Control, report: Arc<Mutex<Report>>) -> Self {
+    pub fn new(
+        timing: Timing,
+        channels: usize,
+        control: &Control,
+        report: Arc<Mutex<Report>>,
+    ) -> Self {
         let (origin, model) = control.origin();
-        let state =
-            State { labelled: model.is_some(), restored: model.is_some(), ..State::default() };
-        Self { timing, control: control.clone(), report, origin, model, state }
+        let state = State::after(model.as_deref(), channels, false);
+        Self { timing, channels, control: control.clone(), report, origin, model, state }
     }
 
     fn seconds(&self, samples: usize) -> f32 {
         self.timing.duration(samples).as_secs_f32()
     }
 
+    /// Empties the memory when the microphones change, or one more starts to sound.
+    fn notice_microphones(&mut self, heard: &Heard) {
+        if heard.sidechain != self.state.sidechain {
+            self.state = State::after(self.model.as_deref(), self.channels, heard.sidechain);
+        }
+        let used = |m: &usize| self.state.used.contains(m) || sounds(&heard.frames, *m);
+        let used: Vec<_> = (0..self.channels).filter(used).collect();
+        if used != self.state.used {
+            self.state = State {
+                used,
+                ..State::after(self.model.as_deref(), self.channels, heard.sidechain)
+            };
+        }
+    }
+
+    /// The model, if it tells apart the sources in the memory.
+    fn labeller(&self) -> Option<Arc<Model>> {
+        self.model.clone().filter(|_| self.state.labelled)
+    }
+
+    /// Whether a microphone that carries sound has no source yet.
+    fn awaits_source(&self) -> bool {
+        self.labeller().is_some_and(|model| model.channels.len() < self.state.used.len())
+    }
+
     /// Sets the memory aside when the filters stop fitting, and takes it back if they fit again.
     fn weigh(&mut self, verdict: Verdict) {
+        if self.awaits_source() {
+            // The misfit is then most likely its first words.
+            return;
+        }
         let state = &mut self.state;
         let most = if state.labelled { f32::MAX } else { RECOVERY_SECONDS };
         state.suspicion =
@@ -87,7 +146,9 @@ impl Learner {
         }
     }
 
-    fn remember(&mut self, cell: Cell, quota: usize) {
+    fn remember(&mut self, mut cell: Cell, quota: usize) {
+        self.labeller()
+            .inspect(|model| self.state.memory.guess_newcomers(&mut cell, &model.channels));
         let (state, timing) = (&mut self.state, self.timing);
         if state.memory.knows(&cell) {
             return;
@@ -95,7 +156,7 @@ impl Learner {
         state.unchecked += cell.samples();
         state.recent.push(cell.clone());
         state.recent.keep_last(timing.samples(CHECK_SECONDS));
-        if !state.labelled || state.memory.wants(&cell, quota) {
+        if !state.labelled || state.memory.wants(&cell, &state.used, quota) {
             state.unfitted += cell.samples();
             state.memory.push(cell);
         }
@@ -114,7 +175,11 @@ impl Learner {
             return;
         };
         state.unchecked = 0;
-        let leak = leak_db(model, &state.recent.signals(timing.sample_rate), timing.sample_rate);
+        let leak = leak_db(
+            model,
+            &state.recent.signals(&model.channels, timing.sample_rate),
+            timing.sample_rate,
+        );
         let least = state.least_leak_db.get_or_insert(leak);
         *least = least.min(leak);
         if leak > AUDIBLE_LEAK_DB.max(*least + DRIFT_DB) {
@@ -124,62 +189,80 @@ impl Learner {
 
     /// Whether the memory knows every source as well as a restored model does.
     fn can_match_model(&self, quota: usize) -> bool {
-        let Some(model) =
-            self.model.as_ref().filter(|_| self.state.labelled && self.state.restored)
-        else {
-            return true;
-        };
-        let heard = self.state.memory.heard();
-        (0..CHANNELS).all(|n| heard[n] >= quota.min(self.timing.samples(model.heard_seconds[n])))
+        let Some(model) = self.labeller().filter(|_| self.state.restored) else { return true };
+        let (heard, mut sources) =
+            (self.state.memory.heard(), model.channels.iter().zip(&model.heard_seconds));
+        sources.all(|(&n, &seconds)| heard[n] >= quota.min(self.timing.samples(seconds)))
+    }
+
+    /// The microphones to fit: as many as sources have been heard.
+    fn owned_microphones(&self) -> Vec<usize> {
+        let (state, rate) = (&self.state, self.timing.sample_rate);
+        let least = self.labeller().map_or(2, |model| model.channels.len());
+        if least == state.used.len() {
+            return state.used.clone();
+        }
+        owned(state.memory.signals(&state.used, rate), rate, least)
+            .iter()
+            .map(|&i| state.used[i])
+            .collect()
     }
 
     fn refit(&mut self, options: &Options, stop: &mut dyn Observer) -> Option<Box<Filters>> {
-        let state = &mut self.state;
+        let (state, rate) = (&mut self.state, self.timing.sample_rate);
         state.unfitted = 0;
-        let previous = self.model.as_deref().filter(|_| state.labelled);
-        let signals = state.memory.signals(self.timing.sample_rate);
         if !state.labelled && !state.found_two {
             // The first word of a second source is too little to fit, so the fit waits a turn.
-            state.found_two = has_two_sources(signals, self.timing.sample_rate);
+            state.found_two = state.used.len() > 1
+                && has_two_sources(state.memory.signals(&state.used, rate), rate);
             state.unfitted = usize::from(state.found_two) * state.memory.samples();
             return None;
         }
         state.found_two = false;
+        let mics = self.owned_microphones();
+        let (previous, state) =
+            (self.labeller().filter(|model| model.channels == mics), &mut self.state);
+        let (signals, previous) = (state.memory.signals(&mics, rate), previous.as_deref());
         let trained = train(signals, self.timing, options, previous, stop);
         state.options = Some(*options);
         let (mut model, stems, report) = trained?;
-        state.memory.relabel(&stems);
+        state.memory.relabel(&stems, &mics);
         drop(stems);
         (state.labelled, state.restored, state.set_aside) = (true, false, None);
         (state.suspicion, state.least_leak_db, state.unchecked) = (0.0, None, 0);
-        model.heard_seconds = state.memory.heard().map(|samples| self.seconds(samples));
+        let (heard, sidechain) = (state.memory.heard(), state.sidechain);
+        model.heard_seconds = mics.iter().map(|&n| self.seconds(heard[n])).collect();
+        (model.sidechain, model.channels) = (sidechain, mics);
+        model.check().ok()?;
         self.report.lock().into_iter().for_each(|mut last| last.clone_from(&report));
         let model = Arc::new(model);
         let serial = self.control.offer(model.clone(), self.origin)?;
-        Some(Filters::new(Some(self.model.insert(model)), self.timing, serial))
+        Some(Filters::new(Some(self.model.insert(model)), self.timing, self.channels, serial))
     }
 }
 
 impl Learn for Learner {
     fn update(&mut self, heard: Heard, settings: &Settings, stop: &mut dyn Observer) -> Answer {
         if self.control.origin().0 != self.origin {
-            *self = Self::new(self.timing, &self.control, self.report.clone());
+            *self = Self::new(self.timing, self.channels, &self.control, self.report.clone());
         }
         if heard.serial < self.origin {
             // This audio predates the restore. The filters go again in case the mailbox was full.
-            let filters = Some(Filters::new(self.model.as_deref(), self.timing, self.origin));
+            let filters =
+                Some(Filters::new(self.model.as_deref(), self.timing, self.channels, self.origin));
             return Answer { filters, status: Status::Listening };
         }
+        self.notice_microphones(&heard);
         self.weigh(heard.verdict);
         self.state.cells += 1;
-        let quota = self.timing.samples(settings.memory_seconds.clamp(5.0, 60.0));
-        let cell = Cell::new(
-            heard.frames,
-            heard.follows,
-            heard.verdict.energies,
-            self.state.cells,
-            self.timing,
-        );
+        let sources = self.state.used.len().max(2);
+        let seconds = settings.memory_seconds.unwrap_or(MEMORY_SECONDS / sources as f32);
+        let quota = self.timing.samples(seconds.clamp(5.0, 60.0));
+        let cell = Cell::new(&heard, &self.state.used, self.state.cells, self.timing);
+
+        let lacks_microphone = (1..sources)
+            .contains(&self.state.used.iter().filter(|&&m| sounds(&heard.frames, m)).count());
+        let mono = cell.as_ref().is_some_and(Cell::is_mono);
         cell.into_iter().for_each(|cell| self.remember(cell, quota));
 
         let enough = |model: &Arc<Model>| {
@@ -187,12 +270,13 @@ impl Learn for Learner {
                 self.timing.samples(seconds) as f32 >= (1.0 - GROWTH) * quota as f32
             })
         };
-        let full = self.state.memory.samples() >= CHANNELS * quota && self.state.unfitted == 0;
-        let rested = self.state.labelled && (full || self.model.as_ref().is_some_and(enough));
+        let full = self.state.memory.samples() >= sources * quota && self.state.unfitted == 0;
+        let newcomer = self.awaits_source() && self.state.unfitted > 0;
+        let rested = self.labeller().is_some_and(|model| full || enough(&model) && !newcomer);
         let changed = *self.state.options.get_or_insert(settings.options) != settings.options
             && self.state.labelled;
         let grown = self.state.unfitted as f32 > GROWTH * self.state.memory.samples() as f32
-            || self.state.unfitted > 0 && self.state.memory.samples() >= CHANNELS * quota;
+            || self.state.unfitted > 0 && self.state.memory.samples() >= sources * quota;
         let mut filters = None;
         if (changed || grown && !rested) && self.can_match_model(quota) {
             filters = self.refit(&settings.options, stop);
@@ -200,6 +284,11 @@ impl Learn for Learner {
             self.check_for_drift();
         }
         let status = match (self.state.labelled, rested && filters.is_none()) {
+            _ if lacks_microphone => Status::SilentMicrophone,
+            (false, _) if mono => Status::SameSignal,
+            (false, _) if self.seconds(self.state.memory.samples()) > WAITING_SECONDS => {
+                Status::Waiting
+            }
             (false, _) => Status::Listening,
             (true, false) => Status::Learning,
             (true, true) => Status::Resting,

@@ -4,20 +4,17 @@
 //! reads exactly the samples before s. So the output depends on neither the block size nor the
 //! threads' timing, unless an update is late in real time.
 
-use std::ops::ControlFlow;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle, Thread};
 use std::time::{Duration, Instant};
 
 use rtrb::{Consumer, Producer, RingBuffer};
 
 use super::control::MAILBOX;
-use super::model::Filters;
+use super::filters::Filters;
 use super::timing::Timing;
 use super::watchdog::Verdict;
+use super::worker::{Stop, work};
 use super::{Frame, Pace, Settings, Status};
-use crate::linalg::without_denormals;
 use crate::method::Observer;
 
 const OFFLINE_PATIENCE: Duration = Duration::from_secs(10);
@@ -42,6 +39,8 @@ pub struct Heard {
     pub verdict: Verdict,
     /// The serial of the filters that it played through.
     pub serial: u64,
+    /// Whether it is a track and its sidechain.
+    pub sidechain: bool,
 }
 
 pub struct Answer {
@@ -54,8 +53,15 @@ struct Request {
     frames: usize,
     before_gap: Option<usize>,
     verdict: Verdict,
-    serial: u64,
-    settings: Settings,
+    question: Question,
+}
+
+/// What the audio thread was doing when it asked for an update.
+pub struct Question {
+    pub settings: Settings,
+    pub pace: Pace,
+    pub serial: u64,
+    pub sidechain: bool,
 }
 
 struct Pending {
@@ -81,19 +87,6 @@ pub struct Link {
     handle: Option<JoinHandle<()>>,
 }
 
-#[derive(Clone, Default)]
-struct Stop(Arc<AtomicBool>);
-
-impl Observer for Stop {
-    fn progress(&mut self, _: f32) -> ControlFlow<()> {
-        if self.0.load(Ordering::Relaxed) {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
-        }
-    }
-}
-
 impl Link {
     pub fn start(timing: Timing, mut learner: impl Learn) -> std::io::Result<Self> {
         let (audio, mut heard) = RingBuffer::new(BACKLOG * timing.update);
@@ -101,34 +94,27 @@ impl Link {
         let (mut answered, answers) = RingBuffer::new(1);
         let (spent, mut to_free) = RingBuffer::new(2 * MAILBOX);
         let stop = Stop::default();
-        let mut stopped = stop.clone();
-        // The methods use rayon. A pool of one keeps them off a global pool, which would take all
-        // the host's cores and outlive the plugin.
-        let serve = move |pool: &rayon::ThreadPool| {
-            while stopped.progress(0.0).is_continue() {
+        let stopped = stop.clone();
+        let run = move || {
+            while !stopped.is_raised() {
                 while to_free.pop().is_ok() {}
-                let Ok(Request { frames, before_gap, verdict, serial, settings }) = asked.pop()
-                else {
+                let Ok(Request { frames, before_gap, verdict, question }) = asked.pop() else {
                     thread::park();
                     continue;
                 };
-                let frames =
-                    (0..frames).map_while(|_| heard.pop().ok()).skip(before_gap.unwrap_or(0));
-                let heard = Heard {
-                    frames: frames.collect(),
-                    follows: before_gap.is_none(),
-                    verdict,
-                    serial,
-                };
-                let update =
-                    || without_denormals(|| learner.update(heard, &settings, &mut stopped));
+                let Question { settings, pace, serial, sidechain } = question;
+                let frames = (0..frames)
+                    .map_while(|_| heard.pop().ok())
+                    .skip(before_gap.unwrap_or(0))
+                    .collect();
+                let heard =
+                    Heard { frames, follows: before_gap.is_none(), verdict, serial, sidechain };
+                let update = || learner.update(heard, &settings, &mut stopped.clone());
+                let Some(answer) = work(pace, &stopped, update) else { return };
                 // There is room: one request is out at a time.
-                let _ = answered.push(pool.install(update));
+                let _ = answered.push(answer);
             }
         };
-        let pool =
-            || rayon::ThreadPoolBuilder::new().num_threads(1).thread_name(|_| "unbraid-fit".into());
-        let run = move || drop(pool().build_scoped(rayon::ThreadBuilder::run, serve));
         let handle = thread::Builder::new().name("unbraid-learner".into()).spawn(run)?;
         let (thread, handle) = (handle.thread().clone(), Some(handle));
         let (queued, before_gap, pending) = (0, None, None);
@@ -194,16 +180,11 @@ impl Link {
     }
 
     /// Asks for the next update, unless one is out.
-    pub fn ask(&mut self, settings: &Settings, serial: u64, verdict: impl FnOnce() -> Verdict) {
+    pub fn ask(&mut self, question: Question, verdict: impl FnOnce() -> Verdict) {
         if self.pending.is_none() {
             let (frames, before_gap) = (std::mem::take(&mut self.queued), self.before_gap.take());
-            let _ = self.requests.push(Request {
-                frames,
-                before_gap,
-                verdict: verdict(),
-                serial,
-                settings: *settings,
-            });
+            let _ =
+                self.requests.push(Request { frames, before_gap, verdict: verdict(), question });
             self.pending = Some(Pending {
                 asked: Instant::now(),
                 samples_left: self.timing.update,
@@ -228,7 +209,7 @@ impl Link {
 
 impl Drop for Link {
     fn drop(&mut self) {
-        self.stop.0.store(true, Ordering::Relaxed);
+        self.stop.raise();
         self.thread.unpark();
         // A learner that panicked has said so already.
         let _ = self.handle.take().map(JoinHandle::join);

@@ -1,56 +1,73 @@
-//! From the stems to the output, without clicks.
+//! From the stems to the outputs, without clicks.
 
 use std::array::from_fn;
 
-use super::{CHANNELS, Frame, Listen, Output, Settings};
+use super::{Frame, Listen, MOST_SOURCES, Output, Settings, Split};
 
 const RAMP_SECONDS: f32 = 0.02;
 
-/// For each output: the gains of the input's channels, then of source 1's. The last stem is the
-/// input less the others, so equal faders give back the input exactly.
-type Gains = [[Frame; 2]; CHANNELS];
+/// For each source, its gain in each of the track's channels. Then a row with each source's gain
+/// from its own microphone to all of them.
+type Gains = [Frame; MOST_SOURCES + 1];
+const CENTRE: usize = MOST_SOURCES;
+
+/// One sample on its way out.
+pub struct Sample {
+    pub track: Frame,
+    /// The sources in the track's channels, and each in its own microphone.
+    pub stems: Split,
+    pub own: Frame,
+}
 
 pub struct Mixer {
-    from: Gains,
+    /// Each for the main bus, then for the stem buses.
+    now: [Gains; 2],
+    from: [Gains; 2],
     /// `None` until the first block, which starts at its target.
-    to: Option<Gains>,
+    to: Option<[Gains; 2]>,
     left: usize,
     ramp: usize,
 }
 
 impl Mixer {
     pub fn new(sample_rate: u32) -> Self {
-        Self {
-            from: Gains::default(),
-            to: None,
-            left: 0,
-            ramp: (RAMP_SECONDS * sample_rate as f32) as usize,
+        let (silent, ramp) = (Default::default(), (RAMP_SECONDS * sample_rate as f32) as usize);
+        Self { now: silent, from: silent, to: None, left: 0, ramp }
+    }
+
+    pub fn aim(&mut self, settings: &Settings, sources: usize, sidechain: bool) {
+        let target = gains(settings, sources, sidechain);
+        match self.to.replace(target) {
+            None => self.now = target,
+            Some(to) if to != target => (self.from, self.left) = (self.now, self.ramp),
+            Some(_) => {}
         }
     }
 
-    pub fn aim(&mut self, settings: &Settings) {
-        let target = gains(settings);
-        if self.to.is_some_and(|to| to != target) {
-            (self.from, self.left) = (self.now(), self.ramp);
+    /// Moves on by a sample, and gives the main bus. It starts from the track, so that equal faders
+    /// give back the input exactly.
+    #[inline]
+    pub fn mix(&mut self, Sample { track, stems, own }: &Sample) -> Frame {
+        if let Some(to) = self.to.filter(|_| self.left > 0) {
+            self.left -= 1;
+            let way = self.left as f32 / self.ramp as f32;
+            let between = |to: f32, from: f32| to + way * (from - to);
+            self.now =
+                from_fn(|b| from_fn(|n| from_fn(|m| between(to[b][n][m], self.from[b][n][m]))));
         }
-        self.to = Some(target);
+        let gains = &self.now[0];
+        let centre: f32 = gains[CENTRE].iter().zip(own).map(|(gain, own)| gain * own).sum();
+        from_fn(|m| {
+            let others = (1..MOST_SOURCES).map(|n| (gains[n][m] - gains[0][m]) * stems[n][m]);
+            gains[0][m] * track[m] + others.sum::<f32>() + centre
+        })
     }
 
+    /// One stem bus, in the sample that was last mixed.
     #[inline]
-    fn now(&self) -> Gains {
-        let (mut gains, way) = (self.to.unwrap_or_default(), self.left as f32 / self.ramp as f32);
-        let pairs = gains.as_flattened_mut().as_flattened_mut().iter_mut();
-        pairs
-            .zip(self.from.as_flattened().as_flattened())
-            .for_each(|(to, from)| *to += way * (from - *to));
-        gains
-    }
-
-    #[inline]
-    pub fn mix(&mut self, dry: Frame, first: Frame) -> Frame {
-        self.left = self.left.saturating_sub(1);
-        self.now()
-            .map(|[a, b]| (a[0] * dry[0] + a[1] * dry[1]) + (b[0] * first[0] + b[1] * first[1]))
+    pub fn stem(&self, source: usize, Sample { stems, own, .. }: &Sample) -> Frame {
+        let gains = &self.now[1];
+        from_fn(|m| gains[source][m] * stems[source][m] + gains[CENTRE][source] * own[source])
     }
 
     pub fn clear(&mut self) {
@@ -58,23 +75,35 @@ impl Mixer {
     }
 }
 
-fn gains(settings: &Settings) -> Gains {
-    let soloing = settings.strips.iter().any(|strip| strip.solo);
-    let gain = |output: usize, source: usize, mic: usize| {
-        if settings.bypass {
-            return f32::from(mic == output);
-        }
+fn gains(settings: &Settings, sources: usize, sidechain: bool) -> [Gains; 2] {
+    let silent = Gains::default();
+    let listen = match settings.listen {
+        Listen::Auto | Listen::DeBleed if sidechain => Listen::Source(0),
+        listen => listen,
+    };
+    match () {
+        () if settings.bypass => [from_fn(|n| [f32::from(n != CENTRE); 4]), silent],
+        () if settings.stem_buses => [silent, gains_for(Listen::All, settings, sources)],
+        () => [gains_for(listen, settings, sources), silent],
+    }
+}
+
+fn gains_for(listen: Listen, settings: &Settings, sources: usize) -> Gains {
+    let soloing = settings.strips[..sources].iter().any(|strip| strip.solo);
+    let gain = |source: usize, mic: usize| {
         let strip = settings.strips[source];
-        let wanted = match settings.listen {
-            Listen::All => true,
+        let wanted = match listen {
+            Listen::Auto | Listen::All => true,
             Listen::DeBleed => source == mic,
             Listen::Source(chosen) => source == chosen,
         };
         let wanted = wanted && !strip.mute && (strip.solo || !soloing);
-        let heard = mic == if settings.output == Output::Centred { source } else { output };
-        f32::from(heard) * strip.gain * if wanted { 1.0 } else { 1.0 - settings.amount }
+        let removed = if wanted { 0.0 } else { settings.amount };
+        strip.gain * if settings.removed_only { removed } else { 1.0 - removed }
     };
-    from_fn(|out| {
-        [from_fn(|mic| gain(out, 1, mic)), from_fn(|mic| gain(out, 0, mic) - gain(out, 1, mic))]
+    from_fn(|n| match (settings.output, n) {
+        (Output::Centred, CENTRE) => from_fn(|source| gain(source, source)),
+        (Output::AsRecorded, ..CENTRE) => from_fn(|mic| gain(n, mic)),
+        _ => Frame::default(),
     })
 }

@@ -1,4 +1,4 @@
-//! Separation of a stereo stream, for a plugin's audio thread.
+//! Separation of a stream of up to four channels, for a plugin's audio thread.
 //!
 //! The [`Engine`] copies its input to a learner thread, and filters it with whatever that thread
 //! last handed over. Its [`Control`] saves and restores the [`Model`] from any other thread.
@@ -6,7 +6,7 @@
 //! ```
 //! use unbraid_dsp::live::{Control, Engine, Listen, Pace, Settings};
 //!
-//! let mut engine = Engine::new(48_000, &Control::default())?;
+//! let mut engine = Engine::new(48_000, 2, &Control::default())?;
 //! let settings = Settings { listen: Listen::DeBleed, ..Settings::default() };
 //! // In the audio callback:
 //! let (mut left, mut right) = ([0.0; 512], [0.0; 512]);
@@ -18,6 +18,7 @@ mod audio_side;
 mod control;
 mod cuts;
 mod fader;
+mod filters;
 mod gate;
 mod learner;
 mod link;
@@ -25,29 +26,33 @@ mod masking;
 mod memory;
 mod mixer;
 mod model;
+mod owners;
 mod playback;
+mod routing;
+mod scope;
 mod settings;
 mod shaping;
 mod timing;
 mod training;
 mod watchdog;
+mod worker;
 
-pub use audio_side::Engine;
+pub use audio_side::{Buses, Engine};
 pub use control::{Control, Status};
 pub use model::Model;
 pub use playback::separate;
-pub use settings::{Latency, Listen, Output, Pace, Settings, Strip};
+pub use scope::{BANDS, Column, Scope, band_hz};
+pub use settings::{Latency, Listen, Mics, Output, Pace, Settings, Strip};
 
-/// The engine separates this many channels into as many sources.
-pub const CHANNELS: usize = 2;
+pub const MOST_CHANNELS: usize = 4;
+pub const MOST_SOURCES: usize = 4;
 
-/// One sample of every channel.
-type Frame = [f32; CHANNELS];
-
-/// Source 1's part of a frame that is not separated: its own microphone.
-fn unseparated(dry: Frame) -> Frame {
-    [dry[0], 0.0]
-}
+/// One sample of every channel. Those that are not there are silent.
+type Frame = [f32; MOST_CHANNELS];
+/// One sample of every source.
+type Split = [Frame; MOST_SOURCES];
+/// A few milliseconds of every channel.
+type Tick = Vec<Vec<f32>>;
 
 #[cfg(test)]
 mod tests;

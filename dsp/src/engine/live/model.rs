@@ -1,14 +1,12 @@
 //! What the learner knows, in a form that does not depend on the sample rate.
 
+use nalgebra::DMatrix;
 use realfft::num_complex::Complex32;
 
-use super::timing::{LONGEST_WINDOW_MS, Timing};
-use super::watchdog::Tolerance;
-use super::{CHANNELS, Latency};
+use super::MOST_CHANNELS;
+use super::timing::LONGEST_WINDOW_MS;
 use crate::error::Error;
 use crate::linalg::Matrices;
-use crate::refine::Mask;
-use crate::render::{Fir, Renderer};
 use crate::stft::Fft;
 
 /// The bins of the response that share one covariance.
@@ -16,150 +14,136 @@ pub const BINS_PER_CELL: usize = 4;
 /// No fit comes near this gain, so a saved model that has it is damaged.
 const MOST_GAIN: f32 = 1e6;
 
-/// Learned filters. The fields are public so that a plugin can save them.
-#[derive(Clone, Debug, PartialEq)]
+/// Learned filters for K microphones and as many sources. The fields are public so that a plugin
+/// can save them. Matrices are K x K, row by row.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Model {
+    /// Whether the microphones are the track and its sidechain, and not the track's channels.
+    pub sidechain: bool,
+    /// The K microphones that carried sound, counted from 0 and in order.
+    pub channels: Vec<usize>,
     pub bin_hz: f32,
-    /// For each bin from 0 Hz up, the 2 x 2 matrix that turns the input into source 1's image: its
-    /// rows in turn, as real and imaginary parts. Higher bins are left alone.
-    pub response: Vec<[f32; 8]>,
-    /// For every four bins, how much an error matters: a positive definite `[[a, b], [b̄, d]]`,
-    /// as `a`, `d` and the two parts of `b`.
-    pub weight: Vec<[f32; 4]>,
+    /// For each bin from 0 Hz up, then each source but the last: the matrix that turns the input
+    /// into its image, as real and imaginary parts. Higher bins are left alone.
+    pub response: Vec<f32>,
+    /// For every four bins, how much an error matters: a positive definite matrix. The real parts
+    /// stand on and above its diagonal, and the imaginary parts below.
+    pub weight: Vec<f32>,
     pub mask_bin_hz: f32,
-    /// For each of the mask's bins, if there is one: the share of source 2 that may be in stem 1,
-    /// the same the other way, and the bin's weight in a sum over the frame.
-    pub mask: Vec<[f32; 3]>,
-    /// The two shares over all bins.
-    pub mask_overall: [f32; CHANNELS],
+    /// For each of the mask's bins, if there is one: for each stem, the share of each other source
+    /// that may be in it; and last the bin's weight in a sum over the frame.
+    pub mask: Vec<f32>,
+    /// Those shares over all bins.
+    pub mask_overall: Vec<f32>,
     pub moving: bool,
     /// How far the watchdog's measure of misfit swings on the audio that it was learned from.
     pub slack: f32,
     /// The mean power of that audio.
     pub power: f32,
     /// How much of each source it was learned from.
-    pub heard_seconds: [f32; CHANNELS],
-}
-
-/// A model made ready for the audio thread, at both latencies.
-pub struct Filters {
-    low: Renderer,
-    full: Renderer,
-    pub mask: Option<Mask>,
-    pub tolerance: Tolerance,
-    /// Tells [`super::Control`] which model is being heard.
-    pub serial: u64,
+    pub heard_seconds: Vec<f32>,
+    /// `auto`'s blind estimate of the SDR gain.
+    pub separation_db: Option<f32>,
+    /// For the editor, from a method that has them: each source's equal number of NMF bases, each as
+    /// [`super::BANDS`] levels from 0 to 1, at the frequencies of [`super::band_hz`].
+    pub bases: Vec<f32>,
 }
 
 impl Model {
     /// Refuses values that no learner would have given.
     pub fn check(&self) -> Result<(), Error> {
-        let definite = |&[a, d, re, im]: &[f32; 4]| {
-            a > 0.0 && (a * d).is_finite() && a * d > re * re + im * im
+        let need = |part, sound: bool| sound.then_some(()).ok_or(Error::DamagedModel(part));
+        let shares = |values: &[f32]| values.iter().all(|x| (0.0..=1.0).contains(x));
+        let size = self.channels.len();
+        let in_order = self.channels.is_sorted_by(|a, b| a < b);
+        need("list of channels", size > 1 && in_order && self.channels[size - 1] < MOST_CHANNELS)?;
+        need("bin spacing", (700.0 / LONGEST_WINDOW_MS..=6000.0).contains(&self.bin_hz))?;
+        let whole = self.bins() > 0 && self.response.len().is_multiple_of(self.numbers_per_bin());
+        need("response", whole && self.response.iter().all(|x| x.abs() < MOST_GAIN))?;
+        let cells = self.bins().div_ceil(BINS_PER_CELL);
+        need("weight", self.weight.len() == cells * size * size)?;
+        need("weight", (0..cells).all(|cell| self.has_definite_weight(cell * BINS_PER_CELL)))?;
+        let pairs = size * (size - 1);
+        let row = |row: &[f32]| {
+            row.len() > pairs && shares(&row[..pairs]) && shares(&[row[pairs] / 1e12])
         };
-        let faults = [
-            ("bin spacing", (700.0 / LONGEST_WINDOW_MS..=6000.0).contains(&self.bin_hz)),
-            (
-                "response",
-                !self.response.is_empty()
-                    && self.response.as_flattened().iter().all(|x| x.abs() < MOST_GAIN),
-            ),
-            (
-                "weight",
-                self.weight.len() == self.response.len().div_ceil(BINS_PER_CELL)
-                    && self.weight.iter().all(definite),
-            ),
-            (
-                "mask",
-                self.mask_bin_hz >= 1.0
-                    && self.mask_overall.iter().all(|x| (0.0..=1.0).contains(x))
-                    && self.mask.iter().all(|&[a, b, even]| {
-                        [a, b, even / 1e12].iter().all(|x| (0.0..=1.0).contains(x))
-                    }),
-            ),
-            ("slack", (0.0..1e4).contains(&self.slack)),
-            ("power", (0.0..f32::MAX).contains(&self.power)),
-            ("length", self.heard_seconds.iter().all(|seconds| (0.0..1e4).contains(seconds))),
-        ];
-        faults
-            .iter()
-            .find(|(_, sound)| !sound)
-            .map_or(Ok(()), |&(part, _)| Err(Error::DamagedModel(part)))
+        let overall = self.mask_overall.len() == pairs && shares(&self.mask_overall);
+        let rows = self.mask.chunks(pairs + 1).all(row);
+        need("mask", self.mask.is_empty() || self.mask_bin_hz >= 1.0 && overall && rows)?;
+        need("slack", (0.0..1e4).contains(&self.slack))?;
+        need("power", (0.0..f32::MAX).contains(&self.power))?;
+        let lengths = self.heard_seconds.iter().all(|seconds| (0.0..1e4).contains(seconds));
+        need("length", lengths && self.heard_seconds.len() == size)?;
+        need("estimate", self.separation_db.is_none_or(|db| (0.0..1e3).contains(&db)))?;
+        let whole = self.bases.len().is_multiple_of(size * super::BANDS);
+        need("picture of its bases", whole && shares(&self.bases))
     }
 
-    /// Source 1's matrix at a bin, which may lie above those that were learned.
-    pub(super) fn response_at(&self, bin: usize, row: usize, column: usize) -> Complex32 {
-        let entry = |parts: &[f32; 8]| {
-            Complex32::new(parts[4 * row + 2 * column], parts[4 * row + 2 * column + 1])
+    fn has_definite_weight(&self, bin: usize) -> bool {
+        // A Hermitian matrix is definite if its real form is, and only a real root can fail.
+        let size = self.channels.len();
+        let entry = |i: usize, j: usize| {
+            let Complex32 { re, im } = self.weight_at(bin, i % size, j % size);
+            f64::from([[re, -im], [im, re]][i / size][j / size])
         };
-        self.response.get(bin).map_or(f32::from(row + column == 0).into(), entry)
+        let matrix = DMatrix::from_fn(2 * size, 2 * size, entry);
+        matrix.iter().all(|x| x.abs() < 1e19) && matrix.cholesky().is_some()
+    }
+
+    fn numbers_per_bin(&self) -> usize {
+        2 * (self.channels.len() - 1) * self.channels.len().pow(2)
+    }
+
+    pub(super) fn bins(&self) -> usize {
+        self.response.len() / self.numbers_per_bin()
+    }
+
+    /// A source's matrix at a bin, which may lie above those that were learned.
+    pub(super) fn response_at(
+        &self,
+        source: usize,
+        bin: usize,
+        row: usize,
+        column: usize,
+    ) -> Complex32 {
+        let size = self.channels.len();
+        if source == size - 1 {
+            let others: Complex32 =
+                (0..source).map(|n| self.response_at(n, bin, row, column)).sum();
+            return f32::from(row == column) - others;
+        }
+        let place = bin * self.numbers_per_bin() + 2 * ((source * size + row) * size + column);
+        match self.response.get(place..place + 2) {
+            Some(&[re, im]) => Complex32::new(re, im),
+            _ => f32::from(row == source && column == source).into(),
+        }
     }
 
     pub(super) fn weight_at(&self, bin: usize, row: usize, column: usize) -> Complex32 {
-        let [a, d, re, im] = self.weight[(bin / BINS_PER_CELL).min(self.weight.len() - 1)];
-        [[a.into(), Complex32::new(re, im)], [Complex32::new(re, -im), d.into()]][row][column]
+        let size = self.channels.len();
+        let cell = &self.weight[bin.min(self.bins() - 1) / BINS_PER_CELL * size * size..];
+        unpacked(size, row, column, |entry| cell[entry])
     }
 
-    /// The response at a rate, and the transform whose bins are the model's own.
-    pub(super) fn response_for(&self, sample_rate: u32) -> (Matrices, Fft) {
-        let half = ((sample_rate as f32 / self.bin_hz / 2.0).round() as usize).max(1);
-        (
-            Matrices::from_fn(CHANNELS, half + 1, |bin, i, j| self.response_at(bin, i, j)),
-            Fft::new(2 * half),
-        )
+    /// The transform, at a rate, whose bins are the model's own.
+    pub(super) fn transform(&self, sample_rate: u32) -> Fft {
+        Fft::new(2 * ((sample_rate as f32 / self.bin_hz / 2.0).round() as usize).max(1))
     }
 
-    fn mask_for(&self, timing: Timing) -> Option<Mask> {
-        let frames = timing.mask_frames();
-        let row = |part: usize| {
-            let nearest = |bin: usize| {
-                self.mask.get((bin as f32 * frames.bin_hz / self.mask_bin_hz).round() as usize)
-            };
-            (0..frames.bins).map(|bin| nearest(bin).map_or(0.0, |parts| parts[part])).collect()
-        };
-        (!self.mask.is_empty()).then(|| Mask {
-            leaks: vec![row(0), row(1)],
-            overall: self.mask_overall.to_vec(),
-            evenness: row(2),
-        })
+    pub(super) fn response_of(&self, source: usize, fft: &Fft) -> Matrices {
+        let entry = |bin, i, j| self.response_at(source, bin, i, j);
+        Matrices::from_fn(self.channels.len(), fft.size() / 2 + 1, entry)
     }
 }
 
-impl Filters {
-    /// With no model, source n is microphone n.
-    pub fn new(model: Option<&Model>, timing: Timing, serial: u64) -> Box<Self> {
-        let [short, long] = [Latency::Low, Latency::Full].map(|latency| timing.lookahead(latency));
-        let (low, full) = match model {
-            None => (Fir::only(0, CHANNELS, short), None),
-            Some(model) => {
-                let (response, mut fft) = model.response_for(timing.sample_rate);
-                let weight = Matrices::from_fn(CHANNELS, response.bins(), |bin, i, j| {
-                    model.weight_at(bin, i, j)
-                });
-                let mut fit = |lookahead| Fir::fit(&response, &weight, &mut fft, lookahead);
-                // For sources that move, the further taps would only fit where they have been.
-                (fit(short), (!model.moving).then(|| fit(long)))
-            }
-        };
-        Box::new(Self {
-            low: Renderer::new(&low, timing.blocks),
-            full: Renderer::new(&full.unwrap_or_else(|| low.delayed_to(long)), timing.blocks),
-            mask: model.and_then(|model| model.mask_for(timing)),
-            tolerance: model
-                .map(|&Model { slack, power, ref mask, .. }| Tolerance {
-                    slack,
-                    power,
-                    in_turns: !mask.is_empty(),
-                })
-                .unwrap_or_default(),
-            serial,
-        })
-    }
-
-    pub fn renderer(&mut self, latency: Latency) -> &mut Renderer {
-        match latency {
-            Latency::Low => &mut self.low,
-            Latency::Full => &mut self.full,
-        }
-    }
+/// An entry of a Hermitian matrix, from its numbers as [`Model::weight`] stores them.
+pub fn unpacked(
+    size: usize,
+    row: usize,
+    column: usize,
+    number: impl Fn(usize) -> f32,
+) -> Complex32 {
+    let (low, high) = (row.min(column), row.max(column));
+    let sign = f32::from(row > column) - f32::from(row < column);
+    Complex32::new(number(low * size + high), sign * number(high * size + low))
 }

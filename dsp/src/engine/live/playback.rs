@@ -3,11 +3,10 @@
 use std::sync::{Arc, Mutex};
 
 use super::learner::Learner;
-use super::timing::Timing;
-use super::{CHANNELS, Control, Engine, Latency, Listen, Pace, Settings};
-use crate::audio::{Audio, repaired};
+use super::{Buses, Control, Engine, Latency, Pace, Settings};
+use crate::audio::Audio;
 use crate::engine::file::Separation;
-use crate::error::{Error, check_range};
+use crate::error::Error;
 use crate::method::{Observer, Options, Report, Sources};
 
 const BLOCK: usize = 4096;
@@ -21,37 +20,37 @@ pub fn separate(
 ) -> Result<Separation, Error> {
     mix.check()?;
     options.check()?;
-    if !matches!(options.sources, Sources::PerMicrophone | Sources::Count(CHANNELS)) {
+    let (sample_rate, width) = (mix.sample_rate, mix.channels.len());
+    if ![Sources::PerMicrophone, Sources::Count(width)].contains(&options.sources) {
         return Err(Error::LiveSources);
     }
-    check_range(
-        "live, the number of microphones",
-        mix.channels.len() as f64,
-        2.0..=CHANNELS as f64,
-    )?;
-    let (timing, report) = (Timing::at(mix.sample_rate), Arc::<Mutex<Report>>::default());
-    let control = Control::default();
-    let mut engine =
-        Engine::with_learner(timing, &control, Learner::new(timing, &control, report.clone()))?;
-    let settings =
-        Settings { listen: Listen::Source(0), latency, options: *options, ..Settings::default() };
-    let (latency, mut first) = (engine.latency_samples(latency), mix.clone());
+    let (control, report) = (Control::default(), Arc::<Mutex<Report>>::default());
+    let learner = |timing, channels| Learner::new(timing, channels, &control, report.clone());
+    let mut engine = Engine::with_learner(sample_rate, width, &control, learner)?;
+    let settings = Settings { stem_buses: true, latency, options: *options, ..Settings::default() };
+    let latency = engine.latency_samples(latency);
     let length = mix.samples() + latency;
-    first.channels.iter_mut().for_each(|channel| channel.resize(length, 0.0));
-    let (left, right) = first.channels.split_at_mut(1);
-    for (i, (left, right)) in left[0].chunks_mut(BLOCK).zip(right[0].chunks_mut(BLOCK)).enumerate()
-    {
-        engine.process(&mut [left, right], &settings, Pace::Offline);
-        if observer.progress((i * BLOCK) as f32 / length as f32).is_break() {
+    let mut stems = vec![vec![vec![0.0; length]; width]; width];
+    for start in (0..length).step_by(BLOCK) {
+        let span = start..length.min(start + BLOCK);
+        let padded =
+            |x: &Vec<f32>| span.clone().map(|i| x.get(i).copied().unwrap_or(0.0)).collect();
+        let mut track: Vec<Vec<f32>> = mix.channels.iter().map(padded).collect();
+        let mut outputs: Vec<_> = stems.iter_mut().map(|stem| from(stem, start)).collect();
+        let mut buses = Buses::default();
+        buses.stems.iter_mut().zip(&mut outputs).for_each(|(bus, output)| *bus = output);
+        engine.process_with(&mut from(&mut track, 0), &mut buses, &settings, Pace::Offline);
+        if observer.progress(start as f32 / length as f32).is_break() {
             return Err(Error::Cancelled);
         }
     }
-    first.channels.iter_mut().for_each(|channel| drop(channel.drain(..latency)));
-    let mut second = mix.clone();
-    for (rest, first) in second.channels.iter_mut().zip(&first.channels) {
-        rest.iter_mut().zip(first).for_each(|(rest, first)| *rest = repaired(*rest) - first);
-    }
     drop(engine);
+    stems.iter_mut().flatten().for_each(|channel| drop(channel.drain(..latency)));
+    let stems = stems.into_iter().map(|channels| Audio { sample_rate, channels }).collect();
     let report = report.lock().map(|report| report.clone()).unwrap_or_default();
-    Ok(Separation { stems: vec![first, second], report })
+    Ok(Separation { stems, report })
+}
+
+fn from(channels: &mut [Vec<f32>], start: usize) -> Vec<&mut [f32]> {
+    channels.iter_mut().map(|channel| &mut channel[start..]).collect()
 }

@@ -1,16 +1,30 @@
-use super::CHANNELS;
+use super::MOST_SOURCES;
 use crate::method::Options;
 
 /// Which sources are wanted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Listen {
-    /// All of them, each through its strip.
+    /// [`Listen::DeBleed`] while a sidechain is in use, else [`Listen::All`].
     #[default]
+    Auto,
+    /// All of them, each through its strip.
     All,
     /// In each channel, its own source.
     DeBleed,
     /// One source, counted from 0.
     Source(usize),
+}
+
+/// Which signals are the microphones.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mics {
+    /// The track and the sidechain, once that has carried sound; until then the channels.
+    #[default]
+    Auto,
+    /// Each of the track's channels. A mono track has only its sidechain to go by.
+    Channels,
+    /// The mean of the track's channels is one microphone, and that of the sidechain's the other.
+    TrackAndSidechain,
 }
 
 /// Where the sources are heard.
@@ -46,30 +60,39 @@ pub struct Settings {
     pub listen: Listen,
     /// How much of the unwanted sources is removed, from 0 to 1.
     pub amount: f32,
-    pub strips: [Strip; CHANNELS],
+    pub strips: [Strip; MOST_SOURCES],
+    /// Gives what would be removed, in place of what is kept.
+    pub removed_only: bool,
     pub output: Output,
+    pub mics: Mics,
+    /// Puts each source on its own bus, whatever `listen` says, and silences the track.
+    pub stem_buses: bool,
     /// Gives the input, at the same latency. Learning goes on.
     pub bypass: bool,
     pub latency: Latency,
     /// Keeps the present filters, and learns nothing.
     pub hold: bool,
-    /// How much of each source to learn from before resting, from 5 to 60.
-    pub memory_seconds: f32,
-    /// Windows longer than 2048 ms are cut to that.
+    /// How much of each source to learn from before resting, from 5 to 60. `None` shares
+    /// 40 s among them.
+    pub memory_seconds: Option<f32>,
+    /// Windows longer than 2048 ms are cut to that, and to 1024 ms with more than two channels.
     pub options: Options,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            listen: Listen::All,
+            listen: Listen::Auto,
             amount: 1.0,
-            strips: [Strip { gain: 1.0, mute: false, solo: false }; CHANNELS],
+            strips: [Strip { gain: 1.0, mute: false, solo: false }; MOST_SOURCES],
+            removed_only: false,
             output: Output::AsRecorded,
+            mics: Mics::Auto,
+            stem_buses: false,
             bypass: false,
             latency: Latency::Full,
             hold: false,
-            memory_seconds: 20.0,
+            memory_seconds: None,
             options: Options::default(),
         }
     }

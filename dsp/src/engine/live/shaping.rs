@@ -1,23 +1,23 @@
 //! From a fit to a model that is safe on audio it has not heard.
 
-use nalgebra::Matrix2;
-use realfft::num_complex::Complex32;
+use nalgebra::SMatrix;
+use realfft::num_complex::{Complex32, Complex64};
 
-use super::CHANNELS;
-use super::model::{BINS_PER_CELL, Model};
+use super::model::{BINS_PER_CELL, Model, unpacked};
 use crate::linalg::rows::smoothed;
+use crate::linalg::with_channels;
 use crate::render::Projection;
 
-type Matrix = Matrix2<Complex32>;
+type Matrix<const K: usize> = SMatrix<Complex64, K, K>;
 
 /// Sound that has not been heard yet is expected to be like the sound this far around each bin,
 /// and counts for this much audio. For it, the response is "leave it alone".
 const UNHEARD_REACH_HZ: f32 = 100.0;
 const UNHEARD_SECONDS: f32 = 0.04;
 /// Some of it may come from any direction.
-const ANY_DIRECTION: f32 = 0.004;
+const ANY_DIRECTION: f64 = 0.004;
 /// No error counts for less than this share of one in the sound around it.
-const LEAST_WEIGHT: f32 = 1e-4;
+const LEAST_WEIGHT: f64 = 1e-4;
 
 /// Holds the response `G` near "leave it alone", `D`, wherever little has been heard:
 ///
@@ -33,76 +33,89 @@ pub fn shape(
     gains: &[f32],
     heard_seconds: f32,
 ) -> Model {
-    let scale = Matrix::new(gains[0].into(), 0.0.into(), 0.0.into(), gains[1].into());
+    let bin_hz = sample_rate as f32 / projection.window_samples as f32;
+    let (response, weight) = with_channels!(gains.len(), K => {
+        shape_for::<K>(projection, bin_hz, gains, heard_seconds)
+    }; 2 3 4);
+    Model { channels: (0..gains.len()).collect(), bin_hz, response, weight, ..Model::default() }
+}
+
+fn shape_for<const K: usize>(
+    projection: &Projection,
+    bin_hz: f32,
+    gains: &[f32],
+    heard_seconds: f32,
+) -> (Vec<f32>, Vec<f32>) {
     // One matrix for all bins has heard all that it needs to.
     let tied = projection.demixing.tile(0) == projection.demixing.tile(1);
-    let unheard = (!tied).then_some(UNHEARD_SECONDS / heard_seconds);
-    let (bins, image) = (projection.mixing.bins(), projection.image(0));
-    let bin_hz = sample_rate as f32 / projection.window_samples as f32;
+    let unheard = if tied { 0.0 } else { f64::from(UNHEARD_SECONDS / heard_seconds) };
+    let bins = projection.mixing.bins();
+    let images: Vec<_> = (0..K - 1).map(|n| projection.image(n)).collect();
     let covariance = |bin: usize| {
-        let a = Matrix::from_fn(|m, i| {
-            projection.mixing.get(bin, m, i) * projection.powers[i][bin].sqrt()
-        });
+        let a =
+            matrix::<K>(|m, i| projection.mixing.get(bin, m, i) * projection.powers[i][bin].sqrt());
         a * a.adjoint()
     };
-    let heard: Vec<Matrix> = (0..bins).map(covariance).collect();
-    let around = [0, 1, 2, 3].map(|part| {
-        smoothed(
-            &heard.iter().map(|r| pack(r)[part]).collect::<Vec<_>>(),
-            (UNHEARD_REACH_HZ / bin_hz) as usize,
-        )
-    });
-    let floor = 1e-7 * around[0].iter().chain(&around[1]).sum::<f32>() / bins as f32 + 1e-20;
-    let unscale = scale.try_inverse().unwrap_or(Matrix::identity());
-    let evened = unscale * (scale.m11 * scale.m22).sqrt();
-    let alone = Matrix::from_fn(|i, j| f32::from(i == j && projection.owners[i] == 0).into());
-    let (mut response, mut weight) =
-        (Vec::with_capacity(bins), vec![Matrix::zeros(); bins.div_ceil(BINS_PER_CELL)]);
+    let heard: Vec<_> = (0..bins).map(covariance).collect();
+    let around = |entry: usize| {
+        let row: Vec<_> = heard.iter().map(|r| packed(r, entry)).collect();
+        smoothed(&row, (UNHEARD_REACH_HZ / bin_hz) as usize)
+    };
+    let around: Vec<_> = (0..K * K).map(around).collect();
+    let floor = 1e-7 * heard.iter().map(|r| r.trace().re).sum::<f64>() / bins as f64 + 1e-20;
+    let mean_gain = gains.iter().map(|&gain| f64::from(gain)).product::<f64>().powf(1.0 / K as f64);
+    let (gains, identity): ([f64; K], _) =
+        (std::array::from_fn(|m| f64::from(gains[m]) / mean_gain), Matrix::<K>::identity());
+    let mut response = Vec::with_capacity(bins * 2 * (K - 1) * K * K);
+    let mut weight = vec![Matrix::<K>::zeros(); bins.div_ceil(BINS_PER_CELL)];
 
     for (bin, heard) in heard.iter().enumerate() {
-        let [a, d, re, im] = around.each_ref().map(|part| part[bin]);
-        let level = a + d + floor;
-        let near = Matrix::new(a.into(), Complex32::new(re, im), Complex32::new(re, -im), d.into());
-        let prior = (near.unscale(level) + Matrix::identity().scale(ANY_DIRECTION))
-            .scale(unheard.unwrap_or(0.0));
+        let near = matrix::<K>(|i, j| unpacked(K, i, j, |entry| around[entry][bin]));
+        let level = near.trace().re + floor;
+        let prior = (near.unscale(level) + identity.scale(ANY_DIRECTION)).scale(unheard);
         let all = heard.unscale(level) + prior;
-        let wanted = Matrix::from_fn(|row, column| image.get(bin, row, column));
-        let inverse = unheard.and_then(|_| all.try_inverse());
-        let g = unscale
-            * inverse.map_or(wanted, |inverse| wanted + (alone - wanted) * prior * inverse)
-            * scale;
-        response
-            .push([g.m11.re, g.m11.im, g.m12.re, g.m12.im, g.m21.re, g.m21.im, g.m22.re, g.m22.im]);
-        let loaded = all + Matrix::identity().scale(LEAST_WEIGHT * (1.0 + all.trace().re));
+        let pull =
+            all.try_inverse().filter(|_| !tied).map_or(Matrix::zeros(), |inverse| prior * inverse);
+        for (source, image) in images.iter().enumerate() {
+            let alone =
+                matrix::<K>(|i, j| f32::from(i == j && projection.owners[i] == source).into());
+            let wanted = matrix::<K>(|i, j| image.get(bin, i, j));
+            let held = wanted + (alone - wanted) * pull;
+            let entries = (0..K * K).map(|e| held[(e / K, e % K)] * (gains[e % K] / gains[e / K]));
+            response.extend(entries.flat_map(|entry| [entry.re as f32, entry.im as f32]));
+        }
+        let loaded = all + identity.scale(LEAST_WEIGHT * (1.0 + all.trace().re));
         // Halfway to white, so that the quiet octaves are not given up for the loud ones.
-        weight[bin / BINS_PER_CELL] += (evened * loaded * evened).scale(level.sqrt());
+        weight[bin / BINS_PER_CELL] +=
+            loaded.map_with_location(|i, j, x| x * (level.sqrt() / (gains[i] * gains[j])));
     }
-    let weight = weight.iter().map(pack).collect();
-    Model {
-        bin_hz,
-        response,
-        weight,
-        mask_bin_hz: 1.0,
-        mask: Vec::new(),
-        mask_overall: [0.0; CHANNELS],
-        moving: false,
-        slack: 0.0,
-        power: 0.0,
-        heard_seconds: [0.0; CHANNELS],
-    }
+    (response, weight.iter().flat_map(|cell| (0..K * K).map(|entry| packed(cell, entry))).collect())
 }
 
-fn pack(hermitian: &Matrix) -> [f32; 4] {
-    [hermitian.m11.re, hermitian.m22.re, hermitian.m12.re, hermitian.m12.im]
+fn matrix<const K: usize>(entry: impl Fn(usize, usize) -> Complex32) -> Matrix<K> {
+    Matrix::from_fn(|i, j| {
+        let Complex32 { re, im } = entry(i, j);
+        Complex64::new(re.into(), im.into())
+    })
 }
 
-/// How much two models' stems would differ, on the sound that the first has heard.
-pub fn distance(model: &Model, other: &Model) -> f32 {
-    let at = |bin: usize| {
-        let nearest = (bin as f32 * model.bin_hz / other.bin_hz).round() as usize;
-        let change =
-            Matrix::from_fn(|i, j| model.response_at(bin, i, j) - other.response_at(nearest, i, j));
-        (change * Matrix::from_fn(|i, j| model.weight_at(bin, i, j)) * change.adjoint()).trace().re
-    };
-    (0..model.response.len()).map(at).sum()
+/// A number of a Hermitian matrix, as [`Model::weight`] stores it.
+fn packed<const K: usize>(hermitian: &Matrix<K>, entry: usize) -> f32 {
+    let (row, column) = (entry / K, entry % K);
+    (if row > column { hermitian[(row, column)].im } else { hermitian[(row, column)].re }) as f32
+}
+
+/// How much a stem of one model would differ from a stem of another, on the sound that the first
+/// has heard.
+pub fn distance((model, source): (&Model, usize), (other, its_source): (&Model, usize)) -> f32 {
+    with_channels!(model.channels.len(), K => {
+        let at = |bin: usize| {
+            let nearest = (bin as f32 * model.bin_hz / other.bin_hz).round() as usize;
+            let change = matrix::<K>(|i, j| {
+                model.response_at(source, bin, i, j) - other.response_at(its_source, nearest, i, j)
+            });
+            (change * matrix::<K>(|i, j| model.weight_at(bin, i, j)) * change.adjoint()).trace().re
+        };
+        (0..model.bins()).step_by(BINS_PER_CELL).map(at).sum::<f64>() as f32
+    }; 2 3 4)
 }

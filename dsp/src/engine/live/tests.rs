@@ -6,7 +6,6 @@ use assert_no_alloc::{AllocDisabler, assert_no_alloc, violation_count};
 use unbraid_synth::Scene;
 
 use super::link::{Answer, Heard, Learn};
-use super::timing::Timing;
 use super::*;
 use crate::method::Observer;
 
@@ -30,7 +29,6 @@ fn play_without_allocating(engine: &mut Engine, control: &Control, pace: Pace) -
         }
         assert_no_alloc(|| {
             engine.process(&mut [left, right], &settings, pace);
-            engine.take_peaks();
             if i % 700 == 0 && i < 2000 {
                 engine.reset();
             }
@@ -43,8 +41,8 @@ fn play_without_allocating(engine: &mut Engine, control: &Control, pace: Pace) -
 /// An engine with good filters, and a learner of the test's own.
 fn with_filters(learner: impl Learn) -> (Engine, Control) {
     let control = Control::default();
-    play_without_allocating(&mut Engine::new(RATE, &control).unwrap(), &control, Pace::Offline);
-    (Engine::with_learner(Timing::at(RATE), &control, learner).unwrap(), control)
+    play_without_allocating(&mut Engine::new(RATE, 2, &control).unwrap(), &control, Pace::Offline);
+    (Engine::with_learner(RATE, 2, &control, |_, _| learner).unwrap(), control)
 }
 
 #[test]
@@ -56,7 +54,7 @@ fn the_allocation_trap_is_armed() {
 #[test]
 fn audio_side_never_allocates_while_filters_change() {
     let control = Control::default();
-    let mut engine = Engine::new(RATE, &control).unwrap();
+    let mut engine = Engine::new(RATE, 2, &control).unwrap();
     assert!(play_without_allocating(&mut engine, &control, Pace::Offline) > 10.0);
 }
 

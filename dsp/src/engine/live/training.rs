@@ -2,18 +2,31 @@
 
 use std::borrow::Cow;
 
-use super::CHANNELS;
+use super::memory::mean_power;
 use super::model::Model;
 use super::shaping::{distance, shape};
 use super::timing::{LONGEST_WINDOW_MS, Timing};
 use super::watchdog::Watchdog;
-use crate::linalg::rows::{combine, inner};
-use crate::method::{Job, Observer, Options, Recording, Report, Sources, at_full_scale, bleed};
+use crate::linalg::rows::decibels;
+use crate::method::{
+    Clues, Job, Observer, Options, Recording, Report, Sources, at_full_scale, bleed,
+};
 use crate::refine::{Leakage, Mask, Stems, residue};
-use crate::render::{Fir, convolve};
+use crate::render::Fir;
 
 /// A mask meets audio that it was not measured on, so only clear turn-taking earns one.
 const TAKING_TURNS_DB: f32 = -15.0;
+
+/// The estimate is for audio that is still to come. Of the dB measured between talkers, this share
+/// holds there; elsewhere the leakage cannot be measured outright, and little is promised.
+const SHARE_THAT_HOLDS: f32 = 0.6;
+const UNSEEN_ERROR_DB: f32 = 3.0;
+const MOST_UNMEASURED_DB: f32 = 18.0;
+
+/// With more than two microphones the window grows with the source that has been heard least, as
+/// each further one needs more frames. Past this range a saved model would be too large.
+const MS_PER_SECOND_HEARD: f32 = 256.0;
+const MANY_WINDOW_MS: [f32; 2] = [256.0, 1024.0];
 
 /// The model, the stems that it makes of the signals, and its report. `None` if there are not two
 /// sources to separate. The sources keep the order that they have in `previous`.
@@ -24,18 +37,27 @@ pub fn train(
     previous: Option<&Model>,
     stop: &mut dyn Observer,
 ) -> Option<(Model, Stems, Report)> {
-    let sample_rate = timing.sample_rate;
+    let (sample_rate, sources) = (timing.sample_rate, signals.len());
     let (mut signals, gains) = at_full_scale(signals);
     let recording = Recording { signals: Cow::Borrowed(&signals), sample_rate };
     // What the source that has been heard least was heard for, before this fit.
-    let seconds =
-        previous.map_or(0.0, |model| model.heard_seconds[0].min(model.heard_seconds[1])) + 0.5;
+    let seconds = previous
+        .map_or(0.0, |model| model.heard_seconds.iter().copied().fold(f32::MAX, f32::min))
+        + 0.5;
     let least_window_ms = previous.map_or(0.0, |model| 1000.0 / model.bin_hz);
-    let window_ms = options.window_ms.map(|ms| ms.min(LONGEST_WINDOW_MS));
+    let window_ms = match sources {
+        2 => options.window_ms.map(|ms| ms.min(LONGEST_WINDOW_MS)),
+        _ => Some(
+            options
+                .window_ms
+                .unwrap_or(MS_PER_SECOND_HEARD * seconds)
+                .clamp(MANY_WINDOW_MS[0], MANY_WINDOW_MS[1]),
+        ),
+    };
     let options = &Options { window_ms, sources: Sources::PerMicrophone, ..*options };
     let mut job = Job {
         recording,
-        sources: CHANNELS,
+        sources,
         least_window_ms,
         options,
         observer: stop,
@@ -46,12 +68,10 @@ pub fn train(
 
     projection.put_in_order(sample_rate);
     let mut model = shape(&projection, sample_rate, &gains, seconds);
-    if let Some(previous) = previous.filter(|_| learned.clues.is_none_or(|clues| !clues.close)) {
-        projection.reorder(&[1, 0]);
-        let swapped = shape(&projection, sample_rate, &gains, seconds);
-        if distance(&swapped, previous) < distance(&model, previous) {
-            model = swapped;
-        }
+    if let Some(previous) = previous.filter(|_| learned.clues.is_none_or(|clues| !clues.close))
+        && projection.reorder_by(|n, place| -distance((&model, n), (previous, place)))
+    {
+        model = shape(&projection, sample_rate, &gains, seconds);
     }
     drop(projection);
 
@@ -59,22 +79,29 @@ pub fn train(
         .iter_mut()
         .zip(gains)
         .for_each(|(signal, gain)| signal.iter_mut().for_each(|x| *x /= gain));
-    model.power = signals.iter().map(|x| inner(x, x) / x.len() as f32).sum();
+    model.power = signals.iter().map(|x| mean_power(x)).sum();
     let stems = stems(&model, signals, sample_rate);
     model.moving = learned.clues.is_some_and(|clues| clues.moving);
     model.slack = Watchdog::slack_of(&stems, model.power, timing);
     let frames = timing.mask_frames();
-    let mask = learned.clues.and_then(|clues| {
-        let leakage = Leakage::measure(&stems, &frames);
-        Mask::new(&leakage, clues.strictness()).filter(|_| leakage.mean_db() < TAKING_TURNS_DB)
+    let leakage = learned.clues.map(|clues| (clues, Leakage::measure(&stems, &frames)));
+    let mask = leakage.as_ref().and_then(|(clues, leakage)| {
+        Mask::new(leakage, clues.strictness()).filter(|_| leakage.mean_db() < TAKING_TURNS_DB)
     });
+    let estimate = |(clues, leakage): (Clues, Leakage)| match mask.is_some() && clues.close {
+        true => -SHARE_THAT_HOLDS * leakage.mean_db() - UNSEEN_ERROR_DB,
+        false => (-decibels(clues.unsure + 10f32.powf(clues.left.level_db / 10.0))
+            - UNSEEN_ERROR_DB)
+            .min(MOST_UNMEASURED_DB),
+    };
+    model.separation_db = leakage.map(estimate).or(report.separation_db).map(|db| db.max(0.0));
     model.mask_bin_hz = frames.bin_hz;
     if let Some(Mask { leaks, overall, evenness }) = mask {
-        model.mask_overall = [overall[0], overall[1]];
-        model.mask =
-            (0..frames.bins).map(|bin| [leaks[0][bin], leaks[1][bin], evenness[bin]]).collect();
+        model.mask_overall = overall;
+        let row = |bin: usize| leaks.iter().chain([&evenness]).map(move |values| values[bin]);
+        model.mask = (0..frames.bins).flat_map(row).collect();
     }
-    model.check().ok().map(|()| (model, stems, report))
+    Some((model, stems, report))
 }
 
 pub fn has_two_sources(signals: Vec<Vec<f32>>, sample_rate: u32) -> bool {
@@ -92,10 +119,11 @@ pub fn leak_db(model: &Model, signals: &[Vec<f32>], sample_rate: u32) -> f32 {
     residue(&stems, probe.sample_rate, WINDOW_MS).overall_db
 }
 
-fn stems(model: &Model, mut signals: Vec<Vec<f32>>, sample_rate: u32) -> Stems {
-    let (response, mut fft) = model.response_for(sample_rate);
-    let lookahead = fft.size() / 2;
-    let first = convolve(&Fir::design(&response, &mut fft, lookahead), &signals);
-    signals.iter_mut().zip(&first).for_each(|(rest, first)| combine(rest, first, |a, b| a - b));
-    vec![first, signals]
+fn stems(model: &Model, signals: Vec<Vec<f32>>, sample_rate: u32) -> Stems {
+    let mut fft = model.transform(sample_rate);
+    let (lookahead, others) = (fft.size() / 2, 0..signals.len() - 1);
+    Fir::split(
+        signals,
+        others.map(|n| Fir::design(&model.response_of(n, &fft), &mut fft, lookahead)),
+    )
 }

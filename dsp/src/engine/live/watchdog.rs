@@ -8,7 +8,7 @@
 use std::array::from_fn;
 
 use super::timing::Timing;
-use super::{CHANNELS, Frame};
+use super::{Frame, MOST_CHANNELS};
 use crate::refine::Stem;
 
 const BLOCK_SECONDS: f32 = 0.016;
@@ -71,7 +71,7 @@ struct Channel {
 pub struct Watchdog {
     block: usize,
     filled: usize,
-    channels: [Channel; CHANNELS],
+    channels: [Channel; MOST_CHANNELS],
     verdict: Verdict,
     tolerance: Tolerance,
     /// The sum of the squared factors that were judged, and their number.
@@ -100,19 +100,19 @@ impl Watchdog {
     /// The root mean square of the factor, on stems whose filters are taken to fit.
     pub fn slack_of(stems: &[Stem], power: f32, timing: Timing) -> f32 {
         let mut watchdog = Self::new(timing, Tolerance { power, ..Tolerance::default() });
-        let frames =
-            |n: usize| stems[n][0].iter().zip(&stems[n][1]).map(|(&left, &right)| [left, right]);
-        for (first, second) in frames(0).zip(frames(1)) {
-            watchdog.hear(from_fn(|m| first[m] + second[m]), first);
+        let mics = 0..stems.len();
+        for i in 0..stems[0][0].len() {
+            let heard = |m: usize| stems.iter().map(|stem| stem[m][i]).sum();
+            watchdog.hear(mics.clone().map(|m| [heard(m), stems[m][m][i]]));
         }
         (watchdog.swings[0] / watchdog.swings[1].max(1.0)).sqrt()
     }
 
-    /// `first` is source 1's part of `dry`.
+    /// Takes each channel's sample, and its own source's part of that.
     #[inline]
-    pub fn hear(&mut self, dry: Frame, first: Frame) {
-        let parts = [[first[0], dry[0] - first[0]], [dry[1] - first[1], first[1]]];
-        for (Channel { sums, .. }, [kept, removed]) in self.channels.iter_mut().zip(parts) {
+    pub fn hear(&mut self, samples: impl Iterator<Item = [f32; 2]>) {
+        for (Channel { sums, .. }, [dry, kept]) in self.channels.iter_mut().zip(samples) {
+            let removed = dry - kept;
             *sums = [sums[0] + kept * kept, sums[1] + kept * removed, sums[2] + removed * removed];
         }
         self.filled += 1;
