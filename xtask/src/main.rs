@@ -1,6 +1,8 @@
-//! `cargo xtask`: builds, demonstrates and tests Unbraid.
+//! `cargo xtask`: builds, installs, packs, demonstrates and tests Unbraid.
 
 mod demo;
+mod install;
+mod package;
 mod python;
 
 use std::process::Command;
@@ -12,9 +14,13 @@ Usage: cargo xtask TASK
 
   build          the plugin in target/bundled, and the command in target/release
   demo           build, then separate a synthetic room recording in a plugin host
+  install        build, then put the plugin in this user's VST3 and CLAP folders
+  package        build the archive for people without Rust, in target
   test           build, then run every test
   lint           check the formatting and the lints of the Rust and the Python
   bench CORPUS   build, then print quality and speed beside pyroomacoustics; --help lists options";
+
+const PRODUCTS: &str = "--package unbraid --package unbraid-plugin";
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -25,6 +31,8 @@ fn main() -> Result<()> {
     match words[..] {
         ["build"] => build(),
         ["demo"] => build().and_then(|()| demo::run()),
+        ["install"] => build().and_then(|()| install::run()),
+        ["package"] => build().and_then(|()| package::make()),
         ["test"] => {
             build()?;
             cargo("test --release --workspace")?;
@@ -49,7 +57,7 @@ fn main() -> Result<()> {
 }
 
 fn build() -> Result<()> {
-    cargo("build --release --package unbraid --package unbraid-plugin")?;
+    cargo(&format!("build --release {PRODUCTS}"))?;
     let release = ["--release".into()];
     nice_plug_xtask::bundle(&unbraid_tests::target_folder()?, "unbraid-plugin", &release, false)
 }
