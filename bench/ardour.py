@@ -18,6 +18,8 @@ from scipy.signal import correlate
 
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", "target")).resolve()
 LIBRARIES = "/usr/lib/ardour7"
+# With its varispeed resampler, some exports are 16 samples early, also with no plugin.
+CONFIG = '<Ardour><Config><Option name="port-resampler-quality" value="0"/></Config></Ardour>'
 # Ardour counts time in these.
 TICKS_PER_SECOND = 282240000
 
@@ -58,6 +60,8 @@ def main() -> None:
         home = Path(folder)
         (home / ".vst3").mkdir()
         (home / ".vst3/Unbraid.vst3").symlink_to(TARGET / "bundled/Unbraid.vst3")
+        (home / ".config/ardour7").mkdir(parents=True)
+        (home / ".config/ardour7/config").write_text(CONFIG)
         ardour(home, f"{LIBRARIES}/ardour-vst3-scanner", home / ".vst3/Unbraid.vst3")
         command = [TARGET / "release/unbraid", "separate", args.mix, "--live", "--quiet"]
         subprocess.run([*command, "--out", home], check=True)

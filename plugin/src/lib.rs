@@ -5,6 +5,7 @@ mod editor;
 mod layouts;
 mod params;
 mod state;
+mod undo;
 mod vst3;
 mod wiring;
 
@@ -13,15 +14,40 @@ use std::sync::Arc;
 use nice_plug::prelude::*;
 use unbraid_dsp::live::{Buses, Engine, Pace};
 
+pub use editor::{Editor, View};
 use params::UnbraidParams;
 use wiring::Wiring;
 
 #[derive(Default)]
 pub struct Unbraid {
-    params: Arc<UnbraidParams>,
+    pub params: Arc<UnbraidParams>,
     wiring: Wiring,
     /// Kept while the plugin is inactive: hosts re-activate on every play.
     engine: Option<Engine>,
+}
+
+impl Unbraid {
+    /// Readies the engine for a track, and returns its latency. `None` if the format is refused.
+    pub fn prepare(&mut self, sample_rate: u32, width: usize) -> Option<u32> {
+        if self.engine.as_ref().is_none_or(|engine| engine.format() != (sample_rate, width)) {
+            self.engine = None;
+            let engine = Engine::new(sample_rate, width, &self.params.learned.control);
+            self.engine = engine.inspect_err(|error| nice_error!("{error}")).ok();
+        }
+        Some(self.engine.as_ref()?.latency_samples(self.params.settings().latency) as u32)
+    }
+
+    /// Processes a block as the parameters say, and returns the latency and the tail.
+    pub fn render(
+        &mut self,
+        track: &mut [&mut [f32]],
+        buses: &mut Buses,
+        pace: Pace,
+    ) -> Option<[u32; 2]> {
+        let (engine, settings) = (self.engine.as_mut()?, self.params.settings());
+        engine.process_with(track, buses, &settings, pace);
+        Some([engine.latency_samples(settings.latency), engine.tail_samples()].map(|n| n as u32))
+    }
 }
 
 impl Plugin for Unbraid {
@@ -33,7 +59,7 @@ impl Plugin for Unbraid {
 
     const AUDIO_IO_LAYOUTS: &'static [AudioIOLayout] = layouts::ALL;
 
-    type Editor = editor::Editor;
+    type Editor = Editor;
     type SysExMessage = ();
     type BackgroundTask = ();
 
@@ -42,7 +68,7 @@ impl Plugin for Unbraid {
     }
 
     fn editor(&mut self, _: AsyncExecutor<Self>) -> Option<Self::Editor> {
-        editor::create(self.params.clone())
+        Editor::new(self.params.clone())
     }
 
     fn filter_state(state: &mut PluginState) {
@@ -57,16 +83,8 @@ impl Plugin for Unbraid {
     ) -> bool {
         let width = layout.main_input_channels.map_or(0, |width| width.get() as usize);
         self.wiring.activate(width, config);
-        let rate = config.sample_rate.round() as u32;
-        if self.engine.as_ref().is_none_or(|engine| engine.format() != (rate, width)) {
-            self.engine = None;
-            self.engine = Engine::new(rate, width, &self.params.learned.control)
-                .inspect_err(|error| nice_error!("{error}"))
-                .ok();
-        }
-        let Some(engine) = &self.engine else { return false };
-        context.set_latency_samples(engine.latency_samples(self.params.settings().latency) as u32);
-        true
+        let latency = self.prepare(config.sample_rate.round() as u32, width);
+        latency.map(|latency| context.set_latency_samples(latency)).is_some()
     }
 
     fn reset(&mut self) {
@@ -79,15 +97,17 @@ impl Plugin for Unbraid {
         extra: &mut AuxiliaryBuffers,
         context: &mut impl ProcessContext<Self>,
     ) -> ProcessStatus {
-        let Some(engine) = &mut self.engine else { return ProcessStatus::Normal };
-        let settings = self.params.settings();
-        context.set_latency_samples(engine.latency_samples(settings.latency) as u32);
         let pace = if self.wiring.is_offline() { Pace::Offline } else { Pace::RealTime };
         let sidechain = extra.inputs.first().map(Buffer::as_slice_immutable).unwrap_or_default();
         let mut outputs = extra.outputs.iter_mut().map(Buffer::as_slice);
         let stems = std::array::from_fn(|_| outputs.next().unwrap_or_default());
-        engine.process_with(buffer.as_slice(), &mut Buses { sidechain, stems }, &settings, pace);
-        ProcessStatus::Tail(engine.tail_samples() as u32)
+        let Some([latency, tail]) =
+            self.render(buffer.as_slice(), &mut Buses { sidechain, stems }, pace)
+        else {
+            return ProcessStatus::Normal;
+        };
+        context.set_latency_samples(latency);
+        ProcessStatus::Tail(tail)
     }
 }
 

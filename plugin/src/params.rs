@@ -1,12 +1,14 @@
 //! The parameters. Projects store their ids, so an id never changes.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use nice_plug::prelude::*;
 use unbraid_dsp::live::{Latency, Listen, MOST_SOURCES, Mics, Output, Settings, Strip};
-use unbraid_dsp::{Method, Options};
+use unbraid_dsp::{Method, Options, Sources};
 
+use crate::editor::Remembered;
 use crate::state::Learned;
+use crate::undo::Undo;
 
 #[derive(Clone, Copy, Debug, PartialEq, Enum)]
 pub enum Source {
@@ -29,6 +31,26 @@ pub enum Source {
     #[id = "4"]
     #[name = "4"]
     Fourth,
+}
+
+impl Source {
+    pub const NUMBERED: [Self; MOST_SOURCES] =
+        [Self::First, Self::Second, Self::Third, Self::Fourth];
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Enum)]
+pub enum SourcesChoice {
+    #[id = "auto"]
+    Auto,
+    #[id = "2"]
+    #[name = "2"]
+    Two,
+    #[id = "3"]
+    #[name = "3"]
+    Three,
+    #[id = "4"]
+    #[name = "4"]
+    Four,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Enum)]
@@ -86,7 +108,10 @@ impl StripParams {
         let name = |control| format!("{control} {}", index + 1);
         let range = FloatRange::Linear { min: -36.0, max: 12.0 };
         Self {
-            gain: FloatParam::new(name("Gain"), 0.0, range).with_step_size(0.1).with_unit(" dB"),
+            gain: FloatParam::new(name("Gain"), 0.0, range)
+                .with_step_size(0.1)
+                .with_unit(" dB")
+                .with_string_to_value(Arc::new(typed_number)),
             mute: BoolParam::new(name("Mute"), false),
             solo: BoolParam::new(name("Solo"), false),
         }
@@ -117,6 +142,8 @@ pub struct UnbraidParams {
     /// Counts fives of seconds.
     #[id = "memory"]
     pub memory: IntParam,
+    #[id = "sources"]
+    pub sources: EnumParam<SourcesChoice>,
     #[id = "amount"]
     pub amount: FloatParam,
     #[nested(array)]
@@ -137,6 +164,9 @@ pub struct UnbraidParams {
     pub bypass: BoolParam,
     #[persist = "model"]
     pub learned: Learned,
+    #[persist = "editor"]
+    remembered: Mutex<Remembered>,
+    pub undo: Undo,
 }
 
 /// The value of a number that is left to the method.
@@ -148,6 +178,12 @@ fn window_ms(step: i32) -> f32 {
     SHORTEST_WINDOW_MS * 2f32.powi(step - 1)
 }
 
+/// A number, with or without its unit.
+fn typed_number(text: &str) -> Option<f32> {
+    let number = text.trim_end_matches(|c: char| c.is_alphabetic() || " %".contains(c));
+    number.trim().replace(',', ".").parse().ok().filter(|number: &f32| number.is_finite())
+}
+
 /// Auto, or a step from 1 to `most` that `show` names and `step_of` finds for a typed number.
 fn auto_or_number(
     name: &str,
@@ -157,10 +193,7 @@ fn auto_or_number(
 ) -> IntParam {
     let parse = move |text: &str| match text.trim().to_lowercase().as_str() {
         "auto" => Some(AUTO),
-        number => {
-            let number = number.trim_end_matches(['m', 's']).trim().parse().ok()?;
-            Some((step_of(number).round() as i32).clamp(1, most))
-        }
+        number => Some((step_of(typed_number(number)?).round() as i32).clamp(1, most)),
     };
     IntParam::new(name, AUTO, IntRange::Linear { min: AUTO, max: most })
         .with_value_to_string(Arc::new(
@@ -189,9 +222,11 @@ impl Default for UnbraidParams {
                 |step| format!("{} s", step as f32 * MEMORY_STEP_SECONDS),
                 |seconds| seconds / MEMORY_STEP_SECONDS,
             ),
+            sources: EnumParam::new("Sources", SourcesChoice::Auto),
             amount: FloatParam::new("Amount", 100.0, FloatRange::Linear { min: 0.0, max: 100.0 })
                 .with_step_size(1.0)
-                .with_unit(" %"),
+                .with_unit(" %")
+                .with_string_to_value(Arc::new(typed_number)),
             strips: std::array::from_fn(StripParams::new),
             output: EnumParam::new("Output", OutputChoice::AsRecorded),
             mics: EnumParam::new("Mics", MicsChoice::Auto),
@@ -201,11 +236,17 @@ impl Default for UnbraidParams {
             hold: BoolParam::new("Hold", false),
             bypass: BoolParam::new("Bypass", false).make_bypass(),
             learned: Learned::default(),
+            remembered: Mutex::default(),
+            undo: Undo::default(),
         }
     }
 }
 
 impl UnbraidParams {
+    pub fn remembered(&self) -> MutexGuard<'_, Remembered> {
+        self.remembered.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub fn method(&self) -> Method {
         match self.method.value() {
             MethodChoice::Auto => Method::AUTO,
@@ -227,6 +268,10 @@ impl UnbraidParams {
         };
         let options = Options {
             method: self.method(),
+            sources: match self.sources.value() {
+                SourcesChoice::Auto => Sources::PerMicrophone,
+                count => Sources::Count(count.to_index() + 1),
+            },
             window_ms: chosen(&self.window).map(window_ms),
             iterations: chosen(&self.iterations).map(|n| n as usize),
             bases: chosen(&self.bases).map(|n| n as usize),

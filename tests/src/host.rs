@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow};
 use clack_extensions::audio_ports_config::{AudioPortsConfigBuffer, PluginAudioPortsConfig};
+use clack_extensions::gui::{GuiApiType, GuiConfiguration, PluginGui, Window};
 use clack_extensions::latency::PluginLatency;
 use clack_extensions::params::{ParamInfoBuffer, PluginParams};
 use clack_extensions::render::{PluginRender, RenderMode};
@@ -12,16 +13,18 @@ use clack_extensions::state::PluginState;
 use clack_host::events::event_types::ParamValueEvent;
 use clack_host::prelude::*;
 
+use crate::handlers::Handlers;
+
 /// Channels x samples.
 type Bus = Vec<Vec<f32>>;
 
 /// One instance of the plugin.
 pub struct Host {
-    processor: Option<StartedPluginAudioProcessor<()>>,
+    processor: Option<StartedPluginAudioProcessor<Handlers>>,
     ports: [AudioPorts; 2],
     /// Changes of parameters, which wait for the next block while the plugin is active.
     events: Vec<ParamValueEvent>,
-    instance: PluginInstance<()>,
+    instance: PluginInstance<Handlers>,
 }
 
 impl Host {
@@ -39,7 +42,7 @@ impl Host {
         let id = factory.plugin_descriptors().next().and_then(|plugin| plugin.id());
         let info = HostInfo::new("Unbraid tests", "Unbraid", "", env!("CARGO_PKG_VERSION"))?;
         let instance =
-            PluginInstance::new(|_| (), |_| (), &entry, id.context("no plugin")?, &info)?;
+            PluginInstance::new(|_| Handlers, |_| (), &entry, id.context("no plugin")?, &info)?;
         let ports = [(); 2].map(|()| AudioPorts::with_capacity(20, 5));
         Ok(Self { processor: None, ports, events: Vec::new(), instance })
     }
@@ -119,6 +122,20 @@ impl Host {
     pub fn restore(&mut self, mut state: &[u8]) -> Result<()> {
         let plugin = self.instance.plugin_handle();
         Ok(plugin.get_extension::<PluginState>().context("no state")?.load(&plugin, &mut state)?)
+    }
+
+    /// Shows the editor in an X11 window while `work` runs.
+    pub fn with_editor<T>(&mut self, parent: u32, work: impl FnOnce(&mut Self) -> T) -> Result<T> {
+        let plugin = self.instance.plugin_handle();
+        let editor = plugin.get_extension::<PluginGui>().context("no editor")?;
+        editor
+            .create(&plugin, GuiConfiguration { api_type: GuiApiType::X11, is_floating: false })?;
+        // SAFETY: the caller's window outlasts this call.
+        unsafe { editor.set_parent(&plugin, Window::from_x11_handle(parent as _)) }?;
+        editor.show(&plugin)?;
+        let result = work(self);
+        editor.destroy(&self.instance.plugin_handle());
+        Ok(result)
     }
 
     /// Activates it, anew if it was active, and returns its latency.

@@ -1,5 +1,6 @@
 //! What the demo and the end-to-end tests share: the built products, a CLAP host and WAV files.
 
+mod handlers;
 mod host;
 pub mod wav;
 
@@ -24,4 +25,11 @@ pub fn target_folder() -> Result<PathBuf> {
     let program = std::env::current_exe()?;
     let profile = program.ancestors().skip(1).find(|folder| !folder.ends_with("deps"));
     Ok(profile.and_then(|folder| folder.parent()).context("not run by cargo")?.to_owned())
+}
+
+/// The threads that the plugin has named, where the system lists them.
+pub fn plugin_threads() -> Option<usize> {
+    let name = |task: std::fs::DirEntry| std::fs::read_to_string(task.path().join("comm")).ok();
+    let names = std::fs::read_dir("/proc/self/task").ok()?.flatten().filter_map(name);
+    Some(names.filter(|name| name.starts_with("unbraid-")).count())
 }

@@ -175,7 +175,7 @@ fn parameter_ids_never_change() {
     // CLAP state starts with its length.
     let state: serde_json::Value = serde_json::from_slice(&saved[8..]).unwrap();
     let strips = (1..=4).flat_map(|n| ["gain", "mute", "solo"].map(|id| format!("{id}_{n}")));
-    let others = "source method iterations bases window memory amount output mics stem-buses \
+    let others = "source method iterations bases window memory sources amount output mics stem-buses \
         removed-only latency hold bypass";
     for id in strips.chain(others.split(' ').map(String::from)) {
         assert!(state["params"].get(&id).is_some(), "{id}");

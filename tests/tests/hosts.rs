@@ -3,7 +3,7 @@
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_pcg::Pcg64;
 use unbraid_synth::{Channels, Scene};
-use unbraid_tests::{Host, RenderMode};
+use unbraid_tests::{Host, RenderMode, plugin_threads};
 
 const CALLS: usize = 100_000;
 const INSTANCES: usize = 16;
@@ -64,13 +64,6 @@ mod trap {
         work();
         None
     }
-}
-
-/// The threads that the plugin has named, where the system lists them.
-fn plugin_threads() -> Option<usize> {
-    let name = |task: std::fs::DirEntry| std::fs::read_to_string(task.path().join("comm")).ok();
-    let names = std::fs::read_dir("/proc/self/task").ok()?.flatten().filter_map(name);
-    Some(names.filter(|name| name.starts_with("unbraid-")).count())
 }
 
 struct Track {

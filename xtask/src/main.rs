@@ -5,15 +5,18 @@ mod install;
 mod package;
 mod python;
 
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
+use unbraid_tests::target_folder;
 
 const USAGE: &str = "\
 Usage: cargo xtask TASK
 
   build          the plugin in target/bundled, and the command in target/release
   demo           build, then separate a synthetic room recording in a plugin host
+  play [FILE]    play a file, or the demo's mix, through the plugin and its editor
   install        build, then put the plugin in this user's VST3 and CLAP folders
   package        build the archive for people without Rust, in target
   test           build, then run every test
@@ -26,11 +29,15 @@ fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let words: Vec<&str> = arguments.iter().map(String::as_str).collect();
     // Before the change of folder, which would give a relative path another meaning.
-    let corpus = words.get(1).map(std::path::absolute).transpose()?;
+    let path = words.get(1).map(std::path::absolute).transpose()?;
     std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;
     match words[..] {
         ["build"] => build(),
         ["demo"] => build().and_then(|()| demo::run()),
+        ["play"] => build()
+            .and_then(|()| demo::run())
+            .and_then(|()| play(target_folder()?.join("demo/mix.wav"), &[])),
+        ["play", _, ref options @ ..] => play(path.context("no file")?, options),
         ["install"] => build().and_then(|()| install::run()),
         ["package"] => build().and_then(|()| package::make()),
         ["test"] => {
@@ -47,10 +54,7 @@ fn main() -> Result<()> {
         }
         ["bench", _, ref options @ ..] => {
             build()?;
-            run(python::with_packages_of("bench")?
-                .arg("bench/compare.py")
-                .args(corpus)
-                .args(options))
+            run(python::with_packages_of("bench")?.arg("bench/compare.py").args(path).args(options))
         }
         _ => bail!("no such task\n\n{USAGE}"),
     }
@@ -59,7 +63,12 @@ fn main() -> Result<()> {
 fn build() -> Result<()> {
     cargo(&format!("build --release {PRODUCTS}"))?;
     let release = ["--release".into()];
-    nice_plug_xtask::bundle(&unbraid_tests::target_folder()?, "unbraid-plugin", &release, false)
+    nice_plug_xtask::bundle(&target_folder()?, "unbraid-plugin", &release, false)
+}
+
+fn play(file: PathBuf, options: &[&str]) -> Result<()> {
+    let words = "run --release --package unbraid-plugin --features player --".split(' ');
+    run(Command::new(env!("CARGO")).args(words).arg(file).args(options))
 }
 
 fn cargo(arguments: &str) -> Result<()> {
