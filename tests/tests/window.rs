@@ -11,8 +11,8 @@ use x11rb::protocol::xproto::{ConnectionExt, CreateWindowAux, ImageFormat, Windo
 
 const TIMES: usize = 200;
 const BLOCK: usize = 1600;
-/// baseview 0.4.2 never frees the keyboard map of an X11 window. The editor's own memory is MB.
-const KEYMAP_KB: usize = 64;
+/// baseview 0.4.2 never frees the keyboard map of an X11 window, which takes 81 kB.
+const KEYMAP_KB: usize = 88;
 
 /// The process's threads, its open files, and the kB that it has allocated.
 fn resources() -> [usize; 3] {

@@ -110,6 +110,7 @@ impl Controls<'_> {
         painter.add(Shape::line(arrow.into(), Stroke::new(1.5, FAINT)));
         let steps = param.step_count().unwrap_or(1);
         Popup::menu(&response).width(rect.width()).show(|ui| {
+            ui.set_min_width(rect.width() - 14.0);
             for value in (0..=steps).map(|step| step as f32 / steps as f32) {
                 let label = param.normalized_value_to_string(value, false);
                 if ui.selectable_label(label == shown, label).clicked() {

@@ -70,7 +70,7 @@ impl Strips {
 
             let mut inside = card.shrink(GAP);
             let (mut top, strip) = (inside.cut_top(22.0), &params.strips[source]);
-            badge(controls.ui.painter(), top.cut_left(18.0).center(), source, colour);
+            badge(controls.ui.painter(), top.cut_left(18.0).center(), source, SOURCES[source]);
             let solo = Look { colour: WARNING, ..Look::new("S", "Solo: remove the other sources") };
             controls.switch(top.cut_right(26.0), &strip.solo, solo);
             controls.switch(
@@ -118,7 +118,7 @@ fn meter(painter: &Painter, rect: Rect, level_db: f32, colour: Color32) {
 
 /// The colour of a source that is being removed.
 pub fn dimmed(colour: Color32) -> Color32 {
-    colour.lerp_to_gamma(CARD, 0.55)
+    colour.lerp_to_gamma(CARD, 0.6)
 }
 
 fn name(controls: &mut Controls, rect: Rect, params: &UnbraidParams, facts: &Facts, source: usize) {
