@@ -5,7 +5,7 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
 use realfft::num_complex::Complex32;
 
-use crate::linalg::{ComplexLanes, LANES, Lanes, MAX_CHANNELS, Matrices};
+use crate::linalg::{ComplexLanes, LANES, Lanes, MAX_CHANNELS, Matrices, widen};
 use crate::method::Solver;
 use crate::source::{Broadband, Contrast, Local, Shape, SourceModel};
 use crate::spatial::Update;
@@ -47,7 +47,7 @@ impl Problem {
     }
 
     /// Channels x frames.
-    fn x(&self, bin: usize) -> Matrix {
+    pub fn x(&self, bin: usize) -> Matrix {
         let (tile, channels) = (self.spectra.tile(bin / LANES), self.spectra.channels());
         Matrix::from_fn(channels, FRAMES, |m, t| widen(tile[t * channels + m].get(bin % LANES)))
     }
@@ -58,10 +58,6 @@ impl Problem {
             .map(|bin| (at(&self.demixing, bin) * self.x(bin)).row(source).map(|y| y.norm_sqr()));
         DMatrix::from_rows(&rows.collect::<Vec<_>>())
     }
-}
-
-fn widen(z: Complex32) -> Complex<f64> {
-    Complex::new(z.re.into(), z.im.into())
 }
 
 fn at(matrices: &Matrices, bin: usize) -> Matrix {

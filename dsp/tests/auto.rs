@@ -4,7 +4,7 @@ mod common;
 
 use common::*;
 use unbraid_dsp::{METHODS, Options, Separation, Sources, separate};
-use unbraid_synth::{Channels, Scene, difference_db, instrument, sum, talker};
+use unbraid_synth::{Channels, Scene, difference_db, instrument, sum};
 
 fn auto(mix: &Channels) -> Separation {
     separate(&audio(mix), &Options::default(), &mut ()).unwrap()
@@ -16,8 +16,8 @@ fn assert_noted(separation: &Separation, words: &str) {
     assert!(notes.iter().any(|note| note.contains(words)), "{notes:?}");
 }
 
-fn voices(seconds: f32) -> [Vec<f32>; 2] {
-    [talker(RATE, seconds, 110.0, 1), talker(RATE, seconds, 190.0, 2)]
+fn two_voices(seconds: f32) -> [Vec<f32>; 2] {
+    voices(2, seconds).try_into().unwrap()
 }
 
 #[test]
@@ -48,7 +48,7 @@ fn close_instruments_keep_their_own_notes() {
 
 #[test]
 fn a_distant_pair_is_told_apart_by_direction_from_left_to_right() {
-    let [low, high] = voices(30.0);
+    let [low, high] = two_voices(30.0);
     for sources in [[low.clone(), high.clone()], [high, low]] {
         let scene =
             Scene::room(&sources, 2, RATE, 4, |n, mic| (1.0, if n == mic { 5.0 } else { 5.25 }));
@@ -65,8 +65,10 @@ fn a_panned_mix_gets_one_matrix() {
         [left, right].map(|gain| voice.iter().map(|x| x * gain).collect()).to_vec()
     };
     for pans in [[[0.9, 0.4], [0.3, 0.95]], [[0.95, 0.2], [0.8, 0.6]]] {
-        let scene =
-            Scene { sample_rate: RATE, images: voices(12.0).iter().zip(pans).map(pan).collect() };
+        let scene = Scene {
+            sample_rate: RATE,
+            images: voices(2, 12.0).iter().zip(pans).map(pan).collect(),
+        };
         let separation = auto(&scene.mix());
         assert_noted(&separation, "panned");
         assert!(worst_gain_db(&scene, &separation.stems, 0.0) > 50.0);
@@ -77,7 +79,7 @@ fn a_panned_mix_gets_one_matrix() {
 fn filters_follow_talkers_who_move() {
     // Every three seconds they fade to other seats.
     let seats = [0.0, 0.4].map(|shift| {
-        Scene::room(&voices(30.0), 2, RATE, 5, |n, mic| {
+        Scene::room(&voices(2, 30.0), 2, RATE, 5, |n, mic| {
             if n == mic { (1.0, 0.7) } else { (0.4, 2.6 + shift) }
         })
     });
@@ -106,7 +108,7 @@ fn filters_follow_talkers_who_move() {
 
 #[test]
 fn what_needs_no_separating_comes_back_unharmed() {
-    let [first, second] = voices(20.0);
+    let [first, second] = two_voices(20.0);
     let one_talker = Scene::talkers(2, RATE, 20.0, 6).images.remove(0);
     for (mix, reason) in [
         (one_talker, "only one source"),
@@ -128,7 +130,7 @@ fn fewer_sources_than_microphones_are_counted_and_separated() {
         let mut scene = Scene::talkers(4, RATE, 30.0, 7);
         scene.images.truncate(count);
         for &method in METHODS {
-            let options = Options { sources: Sources::Estimate, ..with_method(method) };
+            let options = Options { sources: Sources::Estimate, ..quick(with_method(method)) };
             let stems = separate(&audio(&scene.mix()), &options, &mut ()).unwrap().stems;
             assert_eq!(stems.len(), count);
             assert_safe(&scene.mix(), &stems, method.name);
@@ -140,7 +142,7 @@ fn fewer_sources_than_microphones_are_counted_and_separated() {
 
 #[test]
 fn a_long_recording_keeps_its_order_and_hears_a_rare_talker() {
-    let [first, mut second] = voices(400.0);
+    let [first, mut second] = two_voices(400.0);
     let rare = |i: usize| (190..215).contains(&(i / RATE as usize)) || i / RATE as usize > 385;
     second.iter_mut().enumerate().filter(|(i, _)| !rare(*i)).for_each(|(_, x)| *x = 0.0);
     let scene = Scene::close_mics(&[first, second], RATE, 8);

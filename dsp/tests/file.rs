@@ -8,14 +8,6 @@ use common::*;
 use unbraid_dsp::{Error, METHODS, Method, Observer, Options, separate};
 use unbraid_synth::Scene;
 
-struct WithCost;
-
-impl Observer for WithCost {
-    fn wants_cost(&self) -> bool {
-        true
-    }
-}
-
 #[test]
 fn every_variant_separates_two_talkers_in_order() {
     let scene = Scene::talkers(2, RATE, 20.0, 1);
@@ -32,8 +24,8 @@ fn every_method_separates_three_to_eight_microphones() {
     for count in 3..=8 {
         let scene = Scene::talkers(count, RATE, 30.0, 2);
         for &method in METHODS {
-            let stems =
-                separate(&audio(&scene.mix()), &with_method(method), &mut ()).unwrap().stems;
+            let options = quick(with_method(method));
+            let stems = separate(&audio(&scene.mix()), &options, &mut ()).unwrap().stems;
             assert_safe(&scene.mix(), &stems, method.name);
             let gain = worst_gain_db(&scene, &stems, 0.0);
             assert!(gain > 4.0, "{}, {count} microphones: {gain} dB", method.name);
@@ -58,7 +50,7 @@ fn cost_never_rises_for_monotone_methods() {
 #[test]
 fn bad_input_gives_safe_stems() {
     for (case, input) in bad_inputs() {
-        for options in variants() {
+        for options in variants().into_iter().map(quick) {
             let separation = separate(&audio(&input), &options, &mut WithCost).unwrap();
             let case = format!("{case}, {options:?}");
             assert_safe(&input, &separation.stems, &case);

@@ -10,10 +10,12 @@
 //! - [`kinship`]: it belongs with the components in nearby bins that rise and fall with it.
 
 mod activity;
+mod bearings;
 mod components;
 mod direction;
 mod kinship;
 
+pub use bearings::{Bearing, Pans, Staging, find_bearings};
 pub use components::Components;
 
 use crate::linalg::rows::{add_products, argmax, combine, smoothed};

@@ -2,11 +2,11 @@
 
 use super::finish::finish;
 use crate::audio::{Audio, repaired};
-use crate::error::{Error, check_range};
+use crate::error::Error;
 use crate::linalg::without_denormals;
 use crate::method::{
     Excerpt, Job, Learned, Observer, Options, Recording, Report, Sources, at_full_scale,
-    count_sources,
+    count_panned, count_sources,
 };
 use crate::refine::Stems;
 use crate::render::{Guard, Projection};
@@ -45,7 +45,10 @@ pub fn separate(
         let learned = if job.sources > 1 { (options.method.learn)(&mut job)? } else { None };
         let mut stems = match learned {
             None => Projection::untouched(signals.len(), job.sources).stems(&signals),
-            Some(Learned { mut projection, clues }) => {
+            Some(Learned { wiener: Some(wiener), .. }) => {
+                wiener.stems(&signals, |share| job.progress(0.5 + share / 2.0))?
+            }
+            Some(Learned { mut projection, clues, .. }) => {
                 projection.put_in_order(sample_rate);
                 let mut stems = projection.stems(&signals);
                 clues.inspect(|clues| finish(&mut stems, clues, &excerpt, &mut job));
@@ -60,14 +63,14 @@ pub fn separate(
 
 fn sources(job: &mut Job) -> Result<usize, Error> {
     let microphones = job.recording.microphones();
+    let method = job.options.method;
+    let most = method.most_sources(microphones);
     match job.options.sources {
         Sources::PerMicrophone => Ok(microphones),
-        Sources::Count(count) => {
-            check_range("the number of sources", count as f64, 2.0..=microphones as f64)
-                .map(|()| count)
-        }
+        Sources::Count(count) => method.check_sources(count, microphones).map(|()| count),
         Sources::Estimate => {
-            let count = count_sources(&job.recording).max(1);
+            let panned = count_panned(&job.recording).filter(|&count| count > microphones);
+            let count = panned.unwrap_or_else(|| count_sources(&job.recording)).clamp(1, most);
             job.note(format!("Sources found: {count}."));
             Ok(count)
         }

@@ -3,10 +3,13 @@
 //! Sixteen neighbouring bins make a *tile*. Kernels are written once, on `f32x16`, which
 //! `fearless_simd` lowers to AVX-512, AVX2, SSE or NEON at run time.
 
+pub mod hermitian;
 mod lanes;
 mod matrices;
 pub mod rows;
 mod small;
+
+use realfft::num_complex::{Complex32, Complex64};
 
 pub use lanes::{ComplexLanes, Cx, LANES, Lanes, Load, Real, transpose};
 pub use matrices::Matrices;
@@ -39,6 +42,14 @@ macro_rules! with_channels {
 }
 
 pub(crate) use {vectorised, with_channels};
+
+pub fn widen(value: Complex32) -> Complex64 {
+    Complex64::new(value.re.into(), value.im.into())
+}
+
+pub fn narrow(value: Complex64) -> Complex32 {
+    Complex32::new(value.re as f32, value.im as f32)
+}
 
 /// Runs `work` with denormal numbers flushed to zero: they are a hundred times slower on some CPUs.
 pub fn without_denormals<T>(work: impl FnOnce() -> T) -> T {

@@ -83,6 +83,11 @@ pub fn decibels(power_ratio: f32) -> f32 {
     10.0 * power_ratio.max(1e-20).log10()
 }
 
+/// `Σ log` of up to sixteen values, with two logarithms: eight `f32` multiply within an `f64`.
+pub fn log_product(values: &[f32]) -> f64 {
+    values.chunks(8).map(|part| part.iter().map(|&v| f64::from(v)).product::<f64>().ln()).sum()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

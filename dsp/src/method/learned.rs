@@ -1,17 +1,20 @@
 //! What a method finds.
 
 use crate::refine::{Residue, Strictness};
-use crate::render::Projection;
+use crate::render::{Projection, Wiener};
 
 pub struct Learned {
     pub projection: Projection,
     /// From a method that wants its stems followed and masked.
     pub clues: Option<Clues>,
+    /// From a method that filters frame by frame. `projection` is then its nearest fixed filters,
+    /// which leave the audio alone if there are more sources than microphones.
+    pub wiener: Option<Wiener>,
 }
 
 impl From<Projection> for Learned {
     fn from(projection: Projection) -> Self {
-        Self { projection, clues: None }
+        Self { projection, clues: None, wiener: None }
     }
 }
 

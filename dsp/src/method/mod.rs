@@ -3,6 +3,7 @@
 mod auto;
 mod catalogue;
 mod fit;
+mod full_rank;
 mod job;
 mod learned;
 mod options;
@@ -11,13 +12,14 @@ mod report;
 mod solver;
 mod stage;
 
-pub use auto::{bleed, count_sources};
+pub use auto::{bleed, count_panned, count_sources};
 pub use catalogue::{METHODS, Method};
 pub use fit::Reduced;
+pub use full_rank::{Moving, Plan, Start};
 pub use job::Job;
 pub use learned::{Clues, Learned};
 pub use options::{Model, Options, Sources};
 pub use recording::{Excerpt, Recording, at_full_scale, fade_ends};
 pub use report::{Muted, Observer, Report};
 pub use solver::Solver;
-pub use stage::{Stage, Variances, run_stages};
+pub use stage::{Demixing, Iterative, Stage, Variances, run_iterations, run_stages};

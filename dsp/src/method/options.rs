@@ -18,9 +18,9 @@ pub enum Model {
 pub enum Sources {
     #[default]
     PerMicrophone,
-    /// From two to the number of microphones.
+    /// From two to [`Method::most_sources`].
     Count(usize),
-    /// As many as the recording holds, up to the number of microphones.
+    /// As many as the recording holds: up to the number of microphones, unless it is a panned mix.
     Estimate,
 }
 
@@ -34,8 +34,10 @@ pub struct Options {
     pub iterations: Option<usize>,
     /// NMF bases for each source; with `partition`, for all sources together.
     pub bases: Option<usize>,
-    /// ILRMA's partitioning function: the sources share their bases.
+    /// The sources share their bases, through ILRMA's partitioning function or MNMF's latent variables.
     pub partition: bool,
+    /// MNMF gives each basis a spatial covariance of its own.
+    pub per_basis: bool,
     pub model: Option<Model>,
     pub update: Option<Update>,
     pub seed: u64,
@@ -52,9 +54,13 @@ impl Options {
         for (what, given, range) in ranges {
             given.map_or(Ok(()), |given| check_range(what, given, range))?;
         }
+        if self.partition && self.per_basis && self.method.options.contains(&"per-basis") {
+            return Err(Error::UnusedOption { method: "mnmf per basis", option: "partition" });
+        }
         let given = [
             ("bases", self.bases.is_some()),
             ("partition", self.partition),
+            ("per-basis", self.per_basis),
             ("model", self.model.is_some()),
             ("update", self.update.is_some()),
         ];

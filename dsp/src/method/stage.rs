@@ -1,10 +1,11 @@
 //! Runs of the solver with one model each.
 
+use std::ops::Range;
 use std::time::Instant;
 
 use super::{Observer, Report, Solver};
 use crate::error::Error;
-use crate::source::{Broadband, Contrast, Local, LowRank, SourceModel};
+use crate::source::{Broadband, Contrast, Factors, Local, LowRank, SourceModel};
 use crate::spatial::Update;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,7 +32,7 @@ impl Variances {
             Self::LowRank { bases, partition, seed } => {
                 let mut levels = Broadband::new(shape, Contrast::Gauss);
                 solver.observe(&mut levels);
-                Box::new(LowRank::new(shape, bases, partition, seed, levels.powers()))
+                Box::new(LowRank(Factors::new(shape, bases, partition, seed, levels.powers())))
             }
         };
         solver.observe(model.as_mut());
@@ -48,21 +49,58 @@ pub fn run_stages(
 ) -> Result<(), Error> {
     let (total, mut done) = (stages.iter().map(|stage| stage.iterations).sum::<usize>(), 0);
     for stage in stages.iter().filter(|stage| stage.iterations > 0) {
-        let mut started = Instant::now();
+        let started = Instant::now();
         solver.equalise();
         let mut model = stage.variances.start(solver);
-        for _ in 0..stage.iterations {
-            solver.iterate(model.as_mut(), stage.update);
-            report.solve_seconds += started.elapsed().as_secs_f64();
-            report.iterations += 1;
-            if observer.wants_cost() {
-                report.cost.push(solver.cost(model.as_ref()));
-            }
-            done += 1;
-            if observer.progress(done as f32 / total as f32).is_break() {
-                return Err(Error::Cancelled);
-            }
-            started = Instant::now();
+        report.solve_seconds += started.elapsed().as_secs_f64();
+        let mut fit = Demixing { solver, model: model.as_mut(), update: stage.update };
+        run_iterations(&mut fit, done..done + stage.iterations, total, observer, report)?;
+        done += stage.iterations;
+    }
+    Ok(())
+}
+
+/// A fit that improves by steps.
+pub trait Iterative {
+    fn iterate(&mut self);
+    fn cost(&self) -> f64;
+}
+
+/// The demixing solver, with a model that has observed its outputs.
+pub struct Demixing<'a, 's> {
+    pub solver: &'a mut Solver<'s>,
+    pub model: &'a mut dyn SourceModel,
+    pub update: Update,
+}
+
+impl Iterative for Demixing<'_, '_> {
+    fn iterate(&mut self) {
+        self.solver.iterate(self.model, self.update);
+    }
+
+    fn cost(&self) -> f64 {
+        self.solver.cost(self.model)
+    }
+}
+
+/// Runs some `iterations` of a `total`, and adds what they did to `report`.
+pub fn run_iterations(
+    fit: &mut dyn Iterative,
+    iterations: Range<usize>,
+    total: usize,
+    observer: &mut dyn Observer,
+    report: &mut Report,
+) -> Result<(), Error> {
+    for iteration in iterations {
+        let started = Instant::now();
+        fit.iterate();
+        report.solve_seconds += started.elapsed().as_secs_f64();
+        report.iterations += 1;
+        if observer.wants_cost() {
+            report.cost.push(fit.cost());
+        }
+        if observer.progress((iteration + 1) as f32 / total as f32).is_break() {
+            return Err(Error::Cancelled);
         }
     }
     Ok(())

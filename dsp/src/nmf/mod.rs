@@ -6,12 +6,15 @@
 //! T ← T √( (P / R²) Vᵀ / (1 / R) Vᵀ )
 //! ```
 //!
+//! `P / R²` and `1 / R` are the two parts of the cost's slope in `R`, called `above` and `below`. The
+//! multichannel models have their own, and follow the same rule.
+//!
 //! The factor being updated lies across the lanes and the other is broadcast, so the same kernels
 //! serve `V` once `P` is transposed.
 
 use fearless_simd::prelude::*;
 
-use crate::linalg::{Lanes, Load, vectorised};
+use crate::linalg::{Lanes, Load, Real, vectorised};
 
 /// Rows are produced this many at a time, so every count of rows is padded to a multiple.
 pub const GROUP: usize = 8;
@@ -59,11 +62,16 @@ impl Fixed {
         }
     }
 
-    /// Writes `1 / R` at each point, for the other factor `moving`.
+    /// Writes `R` or `1 / R` at each point, for the other factor `moving`.
     #[inline(always)]
-    pub fn inverse_model<S: Simd>(&self, simd: S, moving: &[Lanes], inverse: &mut [Lanes]) {
+    pub fn model<S: Simd, const INVERSE: bool>(
+        &self,
+        simd: S,
+        moving: &[Lanes],
+        out: &mut [Lanes],
+    ) {
         let groups = self.by_point_group.chunks_exact(self.bases);
-        for (out, fixed) in inverse.as_chunks_mut::<GROUP>().0.iter_mut().zip(groups) {
+        for (out, fixed) in out.as_chunks_mut::<GROUP>().0.iter_mut().zip(groups) {
             let mut model = [0.0.load(simd); GROUP];
             for (moving, fixed) in moving.iter().zip(fixed) {
                 let moving = moving.load(simd);
@@ -72,26 +80,26 @@ impl Fixed {
                 }
             }
             for (out, model) in out.iter_mut().zip(model) {
-                *out = model.recip().into();
+                *out = if INVERSE { model.recip() } else { model }.into();
             }
         }
     }
 
-    /// Adds these points' share of the rule's two sums, for each basis.
+    /// Adds these points' share of the rule's two sums, for each basis. The rows are `above` and
+    /// `below`, or with `POWERS`, `P` and `1 / R`.
     #[inline(always)]
-    pub fn accumulate<S: Simd>(
+    pub fn accumulate<S: Simd, const POWERS: bool>(
         &self,
         simd: S,
-        powers: &[Lanes],
-        inverse: &[Lanes],
+        [first, second]: [&[Lanes]; 2],
         sums: &mut [Sums],
     ) {
         let groups = self.by_basis_group.chunks_exact(self.points());
         for (sums, fixed) in sums.chunks_mut(GROUP).zip(groups) {
             let (mut above, mut below) = ([0.0.load(simd); GROUP], [0.0.load(simd); GROUP]);
-            for ((power, inverse), fixed) in powers.iter().zip(inverse).zip(fixed) {
-                let inverse = inverse.load(simd);
-                let excess = power.load(simd) * inverse * inverse;
+            for ((first, second), fixed) in first.iter().zip(second).zip(fixed) {
+                let (first, inverse) = (first.load(simd), second.load(simd));
+                let excess = if POWERS { first * inverse * inverse } else { first };
                 for (k, fixed) in fixed.iter().enumerate() {
                     let fixed = fixed.load(simd);
                     above[k] = excess.mul_add(fixed, above[k]);
@@ -116,6 +124,13 @@ pub struct Sums {
 }
 
 impl Sums {
+    /// Adds one point's `above` and `below`, times the other factor there.
+    #[inline(always)]
+    pub fn add_slopes<S: Simd>(&mut self, [above, below]: [Real<S>; 2], factor: Real<S>) {
+        self.above = above.mul_add(factor, self.above.load(factor.simd)).into();
+        self.below = below.mul_add(factor, self.below.load(factor.simd)).into();
+    }
+
     pub fn add(&mut self, other: &Self, weight: f32) {
         for (to, from) in [(&mut self.above, &other.above), (&mut self.below, &other.below)] {
             to.0.iter_mut().zip(from.0).for_each(|(to, from)| *to += weight * from);
@@ -123,12 +138,43 @@ impl Sums {
     }
 }
 
-/// Applies the rule. Lanes with empty sums, which are padding, fall to the smallest factor.
-pub fn update(factor: &mut [Lanes], sums: &[Sums]) {
-    vectorised!(simd => {
-        for (factor, sums) in factor.iter_mut().zip(sums) {
-            let ratio = sums.above.load(simd) / sums.below.load(simd).max(f32::MIN_POSITIVE);
-            *factor = (factor.load(simd) * ratio.sqrt()).max(SMALLEST_FACTOR).into();
-        }
-    })
+/// The two parts of the cost's slope in each source's variance, as sources x points.
+#[derive(Clone)]
+pub struct Slopes {
+    pub above: Vec<Lanes>,
+    pub below: Vec<Lanes>,
+}
+
+impl Slopes {
+    pub fn new(points: usize) -> Self {
+        Self { above: vec![Lanes::ZERO; points], below: vec![Lanes::ZERO; points] }
+    }
+}
+
+/// How far a factor moves on the function that bounds the cost. Neither step can raise the cost.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Step {
+    /// To the bound's minimum.
+    Minimise,
+    /// Twice as far, without the root, to where the bound is as high as it was (Févotte and Idier
+    /// 2011).
+    Equalise,
+}
+
+impl Step {
+    /// Applies the rule. Lanes with empty sums, which are padding, fall to the smallest factor.
+    #[inline(always)]
+    pub fn take<S: Simd>(self, factor: Real<S>, above: Real<S>, below: Real<S>) -> Real<S> {
+        let ratio = above / below.max(f32::MIN_POSITIVE);
+        let moved = factor * if self == Self::Minimise { ratio.sqrt() } else { ratio };
+        moved.is_finite().select(moved, factor).max(SMALLEST_FACTOR)
+    }
+
+    pub fn update(self, factor: &mut [Lanes], sums: &[Sums]) {
+        vectorised!(simd => {
+            for (factor, Sums { above, below }) in factor.iter_mut().zip(sums) {
+                *factor = self.take(factor.load(simd), above.load(simd), below.load(simd)).into();
+            }
+        })
+    }
 }

@@ -6,7 +6,6 @@
 use std::f32::consts::PI;
 
 use super::convolve;
-use crate::linalg::rows::combine;
 use crate::linalg::{LANES, Matrices};
 use crate::stft::Fft;
 
@@ -58,15 +57,10 @@ impl Fir {
 
     /// What each of the filters makes of whole signals, and last what they all leave.
     pub fn split(
-        mut signals: Vec<Vec<f32>>,
+        signals: Vec<Vec<f32>>,
         filters: impl Iterator<Item = Self>,
     ) -> Vec<Vec<Vec<f32>>> {
-        let mut stems: Vec<_> = filters.map(|fir| convolve(&fir, &signals)).collect();
-        for stem in &stems {
-            signals.iter_mut().zip(stem).for_each(|(rest, stem)| combine(rest, stem, |a, b| a - b));
-        }
-        stems.push(signals);
-        stems
+        super::with_the_rest(filters.map(|fir| convolve(&fir, &signals)).collect(), signals)
     }
 
     /// The same filters, delayed further until they look `lookahead` samples ahead.

@@ -2,7 +2,7 @@
 
 use super::Fir;
 use super::order::best_assignment;
-use crate::linalg::rows::{flatten, tile_of};
+use crate::linalg::rows::{argmax, flatten, tile_of};
 use crate::linalg::{Cx, LANES, Load, Matrices, vectorised};
 use crate::stft::Fft;
 
@@ -48,11 +48,15 @@ impl Projection {
         }
     }
 
-    /// Source n is microphone n.
+    /// Source n is microphone n. If there are more sources, the outer microphones go to the outer ones.
     pub fn untouched(microphones: usize, sources: usize) -> Self {
         let identity = Matrices::identity(microphones, LANES + 1);
         let mut projection = Self::new(identity.clone(), &identity, 2 * LANES, sources);
         projection.shares.iter_mut().flatten().for_each(|share| share.fill(0.0));
+        if sources > microphones {
+            let owner = |mic| mic * (sources - 1) / (microphones - 1);
+            projection.owners = (0..microphones).map(owner).collect();
+        }
         projection
     }
 
@@ -62,6 +66,11 @@ impl Projection {
 
     pub fn microphones(&self) -> usize {
         self.owners.len()
+    }
+
+    /// The component that is a source, for a method that does not share them out.
+    pub fn component_of(&self, source: usize) -> usize {
+        argmax(self.shares[source].iter().map(|shares| shares[0]))
     }
 
     /// A component's energy at a microphone, in every bin.

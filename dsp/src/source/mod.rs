@@ -4,6 +4,8 @@
 //! slope. So a spatial update that lowers the weighted powers lowers the cost.
 
 mod broadband;
+mod diagonal;
+mod factors;
 mod guide;
 mod local;
 mod low_rank;
@@ -11,10 +13,13 @@ mod low_rank;
 use std::ops::Range;
 
 pub use broadband::{Broadband, Contrast};
+pub use diagonal::Diagonal;
+pub use factors::{FactorBand, Factors};
 pub use guide::Guide;
 pub use local::Local;
 pub use low_rank::LowRank;
 
+use crate::linalg::rows::log_product;
 use crate::linalg::{LANES, Lanes};
 use crate::stft::{Outputs, Spectra, Weights, padded};
 
@@ -94,7 +99,12 @@ impl Shape {
     }
 }
 
-/// `Σ log` of up to sixteen values, with two logarithms: eight `f32` multiply within an `f64`.
-fn log_product(values: &[f32]) -> f64 {
-    values.chunks(8).map(|part| part.iter().map(|&v| f64::from(v)).product::<f64>().ln()).sum()
+/// `Σ p / r + log r` over a tile's rows of `1 / r` and `p`.
+fn misfit(shape: Shape, tile: usize, inverse: &[Lanes], powers: &[Lanes]) -> f64 {
+    let at = |i: usize| {
+        let inverse = &inverse[i].0[..shape.lanes_in(tile)];
+        let fit: f32 = inverse.iter().zip(powers[i].0).map(|(w, p)| w * p).sum();
+        f64::from(fit) - log_product(inverse)
+    };
+    shape.real_points().map(at).sum()
 }

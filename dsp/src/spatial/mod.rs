@@ -9,15 +9,24 @@
 //! and then `W ← T W`. This is the papers' auxiliary function with `Uₙ = W Vₙ Wᴴ`, which stays
 //! well conditioned when `Vₙ` does not. Unlike the papers, a bin whose result is not finite keeps
 //! its matrix.
+//!
+//! With more sources than microphones no matrix demixes them. Each source then has [`Covariances`].
 
 // Indices mirror the equations, and constant bounds let the loops unroll.
 #![allow(clippy::needless_range_loop)]
 
+mod covariances;
 mod ip;
 mod ip2;
 mod iss;
+mod mixture;
+mod riccati;
 
 use fearless_simd::prelude::*;
+
+pub use covariances::Covariances;
+pub use mixture::{Mixture, Wanted};
+pub use riccati::improve_covariances;
 
 use crate::linalg::{ComplexLanes, Cx, Load, Small, vectorised, with_channels};
 
@@ -88,3 +97,6 @@ fn normalise<S: Simd, const N: usize>(row: &mut [Cx<S>; N], u: &Small<S, N>) {
         *entry = entry.scale(factor);
     }
 }
+
+#[cfg(test)]
+mod tests;

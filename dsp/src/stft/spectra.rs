@@ -92,6 +92,14 @@ impl Spectra {
         projected
     }
 
+    /// The same at twice the hop.
+    pub fn every_other_frame(&self) -> Self {
+        let thin = |tile: &Vec<ComplexLanes>| {
+            tile.chunks(self.channels).step_by(2).collect::<Vec<_>>().concat()
+        };
+        Self { tiles: self.tiles.iter().map(thin).collect(), ..*self }
+    }
+
     pub fn channels(&self) -> usize {
         self.channels
     }
@@ -113,8 +121,18 @@ impl Spectra {
         &self.tiles[tile]
     }
 
-    /// The amplitude of the assumed noise, as tiles x channels.
-    pub fn noise(&self) -> Vec<Lanes> {
+    /// Each bin's mean power, summed over the channels, for audio at a mean power of one.
+    pub fn levels(&self) -> Vec<Lanes> {
+        let sum = |channels: &[Lanes]| {
+            Lanes(std::array::from_fn(|i| {
+                channels.iter().fold(NOISE_OVERALL, |sum, p| sum + p.0[i])
+            }))
+        };
+        self.powers().chunks(self.channels).map(sum).collect()
+    }
+
+    /// The mean powers, as tiles x channels.
+    fn powers(&self) -> Vec<Lanes> {
         let mut powers = vec![Lanes::ZERO; self.tile_count() * self.channels];
         let frames = self.frames().max(1) as f32;
         vectorised!(simd => {
@@ -128,6 +146,12 @@ impl Spectra {
                 }
             }
         });
+        powers
+    }
+
+    /// The amplitude of the assumed noise, as tiles x channels.
+    pub fn noise(&self) -> Vec<Lanes> {
+        let powers = self.powers();
         let mean = powers.iter().map(Lanes::sum).sum::<f32>() / (self.bins * self.channels) as f32;
         let floor = self.noise_overall * mean + NOISE_IN_SILENCE;
         powers.iter().map(|tile| Lanes(tile.0.map(|p| (NOISE_IN_BIN * p + floor).sqrt()))).collect()

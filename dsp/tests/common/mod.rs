@@ -6,8 +6,8 @@ pub mod live;
 
 use std::f32::consts::TAU;
 
-use unbraid_dsp::{Audio, METHODS, Method, Model, Options, Update};
-use unbraid_synth::{Channels, Scene, difference_db, peak, sum};
+use unbraid_dsp::{Audio, METHODS, Method, Model, Observer, Options, Sources, Update};
+use unbraid_synth::{Channels, Scene, difference_db, peak, sum, talker};
 
 pub const RATE: u32 = 16_000;
 
@@ -26,12 +26,15 @@ pub fn variants() -> Vec<Options> {
     for &method in METHODS {
         for update in [None, Some(Update::Ip2), Some(Update::Iss)] {
             for model in models.into_iter().chain([None]) {
-                all.extend([false, true].map(|partition| Options {
-                    update,
-                    model,
-                    partition,
-                    ..with_method(method)
-                }));
+                all.extend([(false, false), (true, false), (false, true)].map(
+                    |(partition, per_basis)| Options {
+                        update,
+                        model,
+                        partition,
+                        per_basis,
+                        ..with_method(method)
+                    },
+                ));
             }
         }
     }
@@ -93,4 +96,61 @@ pub fn assert_safe(input: &Channels, stems: &[Audio], case: &str) {
 pub fn worst_gain_db(scene: &Scene, stems: &[Audio], start_seconds: f32) -> f32 {
     let gain = |(n, stem): (usize, &Audio)| scene.gain_db(n, &stem.channels, start_seconds);
     stems.iter().enumerate().map(gain).fold(f32::INFINITY, f32::min)
+}
+
+pub struct WithCost;
+
+impl Observer for WithCost {
+    fn wants_cost(&self) -> bool {
+        true
+    }
+}
+
+pub fn with_sources(count: usize, options: Options) -> Options {
+    Options { sources: Sources::Count(count), ..options }
+}
+
+/// Talkers of different pitches.
+pub fn voices(count: usize, seconds: f32) -> Vec<Vec<f32>> {
+    let voice = |n| talker(RATE, seconds, [110.0, 190.0, 145.0, 240.0][n], n as u64 + 1);
+    (0..count).map(voice).collect()
+}
+
+/// A dry stereo mix. 0° is left, and 90° is right.
+pub fn panned(sources: &[Vec<f32>], degrees: &[f32]) -> Scene {
+    let pan = |(source, degrees): (&Vec<f32>, &f32)| {
+        let (right, left) = degrees.to_radians().sin_cos();
+        [left, right].map(|gain| source.iter().map(|x| x * gain).collect()).to_vec()
+    };
+    Scene { sample_rate: RATE, images: sources.iter().zip(degrees).map(pan).collect() }
+}
+
+/// Sources from left to right before a row of microphones.
+pub fn crowd(sources: &[Vec<f32>], microphones: usize) -> Scene {
+    Scene::room(sources, microphones, RATE, 4, |n, mic| {
+        let leftness = (sources.len() - 1) as f32 / 2.0 - n as f32;
+        (1.0, 5.0 + 0.25 * leftness * mic as f32)
+    })
+}
+
+/// As [`worst_gain_db`], over all microphones, for sources that have none of their own.
+pub fn worst_image_gain_db(scene: &Scene, stems: &[Audio], start_seconds: f32) -> f32 {
+    assert_eq!(stems.len(), scene.images.len());
+    let start = (start_seconds * scene.sample_rate as f32) as usize;
+    let end = |audio: &Channels| audio.iter().map(|x| x[start..].to_vec()).collect::<Channels>();
+    let mix = end(&scene.mix());
+    let gain = |(image, stem): (&Channels, &Audio)| {
+        difference_db(&end(image), &mix) - difference_db(&end(image), &end(&stem.channels))
+    };
+    scene.images.iter().zip(stems).map(gain).fold(f32::INFINITY, f32::min)
+}
+
+/// Multichannel NMF starts near the answer, so tests that run it often can stop it early.
+pub fn quick(options: Options) -> Options {
+    let bases = options.method.options.contains(&"bases").then_some(6);
+    let crowded = options.sources != Sources::PerMicrophone;
+    match options.method.is_full_rank() && (bases.is_some() || crowded) {
+        true => Options { bases, iterations: Some(8), ..options },
+        false => options,
+    }
 }

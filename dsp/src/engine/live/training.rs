@@ -9,7 +9,7 @@ use super::timing::{LONGEST_WINDOW_MS, Timing};
 use super::watchdog::Watchdog;
 use crate::linalg::rows::decibels;
 use crate::method::{
-    Clues, Job, Observer, Options, Recording, Report, Sources, at_full_scale, bleed,
+    Clues, Job, Method, Observer, Options, Recording, Report, Sources, at_full_scale, bleed,
 };
 use crate::refine::{Leakage, Mask, Stems, residue};
 use crate::render::Fir;
@@ -27,6 +27,10 @@ const MOST_UNMEASURED_DB: f32 = 18.0;
 /// each further one needs more frames. Past this range a saved model would be too large.
 const MS_PER_SECOND_HEARD: f32 = 256.0;
 const MANY_WINDOW_MS: [f32; 2] = [256.0, 1024.0];
+
+/// Multichannel NMF starts from a demixing, and for fixed filters it has little to add to that.
+const FULL_RANK_BASES: usize = 8;
+const FULL_RANK_ITERATIONS: usize = 6;
 
 /// The model, the stems that it makes of the signals, and its report. `None` if there are not two
 /// sources to separate. The sources keep the order that they have in `previous`.
@@ -54,7 +58,12 @@ pub fn train(
                 .clamp(MANY_WINDOW_MS[0], MANY_WINDOW_MS[1]),
         ),
     };
-    let options = &Options { window_ms, sources: Sources::PerMicrophone, ..*options };
+    let mut options = Options { window_ms, sources: Sources::PerMicrophone, ..*options };
+    if options.method != Method::AUTO && options.method.is_full_rank() {
+        options.bases.get_or_insert(FULL_RANK_BASES);
+        options.iterations.get_or_insert(FULL_RANK_ITERATIONS);
+    }
+    let options = &options;
     let mut job = Job {
         recording,
         sources,

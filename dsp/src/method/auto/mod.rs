@@ -5,12 +5,14 @@
 //! could remove on frames it was not fitted to.
 
 mod count;
+mod crowded;
 mod doubt;
 mod filters;
 mod panned;
 mod spacing;
 
-pub use count::count_sources;
+pub use count::{count_panned, count_sources};
+pub use crowded::fit as fit_crowded;
 
 use super::{Clues, Job, Learned, Recording};
 use crate::error::Error;
@@ -31,15 +33,14 @@ const MOST_DOUBT_IF_CLOSE: f32 = 0.1;
 const MOVING: f32 = 0.15;
 
 pub fn learn(job: &mut Job) -> Result<Option<Learned>, Error> {
+    if job.sources > job.recording.microphones() {
+        return super::full_rank::learn(job, fit_crowded);
+    }
     let recording = job.recording.clone();
     let (probe, microphones) = (recording.probe(), recording.microphones());
     let bleed = match bleed(&probe) {
         Ok(bleed) => bleed,
-        Err(reason) => {
-            job.note(format!("The audio was left as it is: {reason}."));
-            job.report.separation_db = Some(0.0);
-            return Ok(None);
-        }
+        Err(reason) => return Ok(leave_alone(job, reason)),
     };
     job.progress(0.1)?;
     if job.sources == microphones
@@ -76,14 +77,23 @@ pub fn learn(job: &mut Job) -> Result<Option<Learned>, Error> {
     };
     doubt::leave_doubtful_bands_alone(&mut rung, job);
     job.report = rung.report.after(std::mem::take(&mut job.report));
-    Ok(Some(Learned { projection: rung.projection, clues: Some(clues) }))
+    Ok(Some(Learned { projection: rung.projection, clues: Some(clues), wiener: None }))
+}
+
+fn leave_alone(job: &mut Job, reason: &str) -> Option<Learned> {
+    job.note(format!("The audio was left as it is: {reason}."));
+    job.report.separation_db = Some(0.0);
+    None
+}
+
+fn long_enough(recording: &Recording) -> Result<(), &'static str> {
+    let enough = recording.seconds() * 1000.0 >= FEWEST_WINDOWS * FIRST_WINDOW_MS;
+    enough.then_some(()).ok_or("it is too short to learn from")
 }
 
 /// How much the channels leak into each other, or why there is nothing to separate.
 pub fn bleed(probe: &Recording) -> Result<Residue, &'static str> {
-    if probe.seconds() * 1000.0 < FEWEST_WINDOWS * FIRST_WINDOW_MS {
-        return Err("it is too short to learn from");
-    }
+    long_enough(probe)?;
     let channels: Stems = probe.signals.iter().map(|signal| vec![signal.clone()]).collect();
     let bleed = residue(&channels, probe.sample_rate, FIRST_WINDOW_MS);
     if bleed.agreement < BLEED.0 || bleed.level_db < BLEED.1 {

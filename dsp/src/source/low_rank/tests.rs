@@ -9,6 +9,7 @@ const SOURCES: usize = 3;
 
 /// Each source's bases, as bins x bases, and its activations, as frames x bases.
 fn factors(model: &LowRank) -> Vec<(Factor, Factor)> {
+    let model = &model.0;
     let (bases, tile_len) = (model.bases, model.tile_len());
     let heard = model.heard.chunks(model.heard.len() / SOURCES).enumerate();
     let spectra = |n| unpack(&model.spectra[n * bases % tile_len..], tile_len, BINS, bases);
@@ -34,7 +35,8 @@ fn low_rank_model_matches_f64_reference() {
     for (bases, partition) in [(1, false), (8, false), (11, false), (11, true)] {
         let mut solver = problem.solver();
         let shape = solver.shape();
-        let mut model = LowRank::new(shape, bases, partition, 1, &vec![1.0; shape.points()]);
+        let mut model =
+            LowRank(Factors::new(shape, bases, partition, 1, &vec![1.0; shape.points()]));
         let (mut t, mut v): (Vec<_>, Vec<_>) = factors(&model).into_iter().unzip();
         solver.observe(&mut model);
 

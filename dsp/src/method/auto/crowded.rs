@@ -1,0 +1,21 @@
+//! More sources than microphones.
+
+use super::{bleed, leave_alone, long_enough};
+use crate::attribute::Staging;
+use crate::error::Error;
+use crate::method::{Job, Learned, Moving, Plan, Start};
+
+pub fn fit(job: &mut Job, start: Start) -> Result<Option<Learned>, Error> {
+    if let Err(reason) = long_enough(&job.recording) {
+        return Ok(leave_alone(job, reason));
+    }
+    // A lone panned source stays whole by itself. In a room its echoes would pass for others.
+    if start.staging == Some(Staging::Room)
+        && let Err(reason) = bleed(&job.recording.probe())
+    {
+        return Ok(leave_alone(job, reason));
+    }
+    job.note(start.explanation());
+    let moving = start.staging.map_or(Moving::ALL, Moving::for_mix);
+    Plan { moving, ..Plan::of(job.options, job.sources) }.fit(job, start).map(Some)
+}

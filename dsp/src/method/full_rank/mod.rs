@@ -1,0 +1,24 @@
+//! Multichannel NMF: the methods that can find more sources than there are microphones.
+//!
+//! Each starts from the mix's own directions, and gives a frozen model that filters frame by frame.
+
+mod fastmnmf;
+mod mnmf;
+mod solver;
+mod start;
+
+pub use fastmnmf::fit as fastmnmf;
+pub use mnmf::{Plan, fit as mnmf};
+pub use solver::Moving;
+pub use start::Start;
+
+use super::{Job, Learned};
+use crate::error::Error;
+
+/// A method's work after its start.
+pub type Fit = fn(&mut Job, Start) -> Result<Option<Learned>, Error>;
+
+pub fn learn(job: &mut Job, fit: Fit) -> Result<Option<Learned>, Error> {
+    let start = Start::new(job)?;
+    fit(job, start)
+}

@@ -1,0 +1,110 @@
+//! The loop of full-rank multichannel NMF (Sawada and others 2013).
+
+use rayon::prelude::*;
+
+use crate::attribute::Staging;
+use crate::linalg::{Lanes, without_denormals};
+use crate::method::Iterative;
+use crate::nmf::{Slopes, Step};
+use crate::render::Wiener;
+use crate::source::{FactorBand, Factors};
+use crate::spatial::{Covariances, Mixture, Wanted, improve_covariances};
+use crate::stft::Spectra;
+
+/// What an iteration updates beside the activations.
+#[derive(Clone, Copy)]
+pub struct Moving {
+    pub spectra: bool,
+    pub covariances: bool,
+}
+
+impl Moving {
+    pub const ALL: Self = Self { spectra: true, covariances: true };
+
+    /// A dry mix keeps its covariances: all bins together place a source better than any one can.
+    pub fn for_mix(staging: Staging) -> Self {
+        Self { covariances: staging != Staging::Dry, ..Self::ALL }
+    }
+}
+
+pub struct FullRank<'a> {
+    pub observed: &'a Spectra,
+    pub covariances: Covariances,
+    pub factors: Factors,
+    pub moving: Moving,
+}
+
+impl<'a> FullRank<'a> {
+    /// Lets the activations settle before anything is fitted to them.
+    pub fn new(
+        observed: &'a Spectra,
+        covariances: Covariances,
+        factors: Factors,
+        moving: Moving,
+    ) -> Self {
+        const FIRST_PASSES: usize = 2;
+        let nothing = Moving { spectra: false, covariances: false };
+        let mut solver = Self { observed, covariances, factors, moving: nothing };
+        (0..FIRST_PASSES).for_each(|_| solver.iterate());
+        Self { moving, ..solver }
+    }
+
+    pub fn freeze(self, window_samples: usize) -> Wiener {
+        Wiener::new(window_samples, self.covariances, self.factors.mean_spectra())
+    }
+}
+
+impl Iterative for FullRank<'_> {
+    /// Reads each tile from memory once, and updates its spectra and then its covariances while it
+    /// is in the cache. The factors take equalising steps, which go twice as far as the paper's.
+    fn iterate(&mut self) {
+        let moving = self.moving;
+        let (shape, tile_len) = (self.factors.shape, self.covariances.tile_len());
+        let (observed, channels) = (self.observed, self.observed.channels());
+        let run = |(index, (mut factors, covariances)): (usize, (FactorBand, &mut [Lanes]))| {
+            let mut slopes = Slopes::new(shape.points());
+            let mut variances = vec![Lanes::ZERO; shape.points()];
+            for (tile, own) in
+                (index * shape.tiles_per_band()..).zip(covariances.chunks_mut(tile_len))
+            {
+                factors.variances::<false>(tile, &mut variances);
+                if moving.spectra {
+                    find(observed, tile, own, &variances, Wanted::Slopes(&mut slopes));
+                    let slopes = [&slopes.above[..], &slopes.below];
+                    factors.update_spectra::<false>(tile, slopes, Step::Equalise);
+                    factors.variances::<false>(tile, &mut variances);
+                }
+                if moving.covariances {
+                    let mut moments = vec![Lanes::ZERO; 2 * tile_len];
+                    find(observed, tile, own, &variances, Wanted::Moments(&mut moments));
+                    improve_covariances(channels, &moments, own, shape.lanes_in(tile));
+                }
+                find(observed, tile, own, &variances, Wanted::Slopes(&mut slopes));
+                factors.add_slopes(tile, &slopes);
+            }
+        };
+        let covariances = self.covariances.entries.chunks_mut(shape.tiles_per_band() * tile_len);
+        let bands: Vec<_> = self.factors.bands().into_iter().zip(covariances).enumerate().collect();
+        bands.into_par_iter().for_each(|band| without_denormals(|| run(band)));
+        self.factors.update_activations(Step::Equalise);
+    }
+
+    /// The negative log-likelihood per bin and frame, up to a constant.
+    fn cost(&self) -> f64 {
+        let shape = self.factors.shape;
+        let (mut variances, mut sum) = (vec![Lanes::ZERO; shape.points()], 0.0);
+        for tile in 0..shape.tiles() {
+            self.factors.variances::<false>(tile, &mut variances);
+            let wanted = Wanted::Cost { lanes: shape.lanes_in(tile), sum: &mut sum };
+            find(self.observed, tile, self.covariances.tile(tile), &variances, wanted);
+        }
+        sum / (shape.bins * shape.frames) as f64
+    }
+}
+
+fn find(observed: &Spectra, tile: usize, own: &[Lanes], variances: &[Lanes], wanted: Wanted) {
+    let channels = observed.channels();
+    let (sources, covariances) = (own.len() / channels.pow(2), &Covariances::loaded(own, channels));
+    Mixture { channels, sources, observed: observed.tile(tile), covariances, variances }
+        .find(wanted)
+}
