@@ -4,9 +4,11 @@ mod common;
 
 use common::live::*;
 use common::*;
-use unbraid_dsp::live::{self, Latency, Listen, Mics, Output, Pace, Settings, Strip};
+use unbraid_dsp::live::{
+    self, BANDS, Latency, Listen, Mics, Output, Pace, Settings, Strip, band_hz,
+};
 use unbraid_dsp::{METHODS, Options};
-use unbraid_synth::{Channels, Scene, difference_db, peak};
+use unbraid_synth::{Channels, Scene, difference_db, instrument, peak};
 
 fn stems(mix: &Channels, options: &Options, latency: Latency) -> Vec<unbraid_dsp::Audio> {
     live::separate(&audio(mix), options, latency, &mut ()).unwrap().stems
@@ -137,6 +139,26 @@ fn changing_the_options_refits_what_was_heard() {
         player.settings.options = options;
         assert!(player.gain_db(&excerpt(&scene, 0.0, 5.0)) > 9.0, "{options:?}");
         assert!(player.control.model() != before, "{options:?}");
+    }
+}
+
+#[test]
+fn the_bases_show_each_sources_own_pitch() {
+    let parts = [instrument(RATE, 8.0, 900.0, 1), instrument(RATE, 8.0, 131.0, 2)];
+    let mix = Scene::close_mics(&parts, RATE, 3).mix();
+    for &method in METHODS.iter().filter(|method| method.options.contains(&"bases")) {
+        let mut player = Player::new(RATE, Latency::Full);
+        player.settings.options = Options { bases: Some(5), ..with_method(method) };
+        player.play(&mix);
+        let bases = player.control.model().unwrap().bases.clone();
+        assert_eq!(bases.len(), 2 * 5 * BANDS);
+        let peaks_hz = bases
+            .chunks(BANDS)
+            .map(|basis| band_hz(basis.iter().position(|&level| level == 1.0).unwrap() as f32));
+        let high: Vec<bool> = peaks_hz.map(|hz| hz > 800.0).collect();
+        let [first, second] =
+            [&high[..5], &high[5..]].map(|own| own.iter().filter(|&&x| x).count());
+        assert!(first > second, "{}: {high:?}", method.name);
     }
 }
 

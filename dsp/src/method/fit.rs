@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use nalgebra::DMatrix;
 
-use super::{Job, Learned, Recording, Report, Solver, Stage, Variances, run_stages};
+use super::{Bases, Job, Learned, Recording, Report, Solver, Stage, Variances, run_stages};
 use crate::error::Error;
 use crate::linalg::Matrices;
 use crate::render::Projection;
@@ -106,11 +106,14 @@ pub fn as_published(job: &mut Job, variances: Variances) -> Result<Option<Learne
     let mut solver = reduced.solver(&mut job.report);
     let (update, iterations) =
         (options.update.unwrap_or(Update::Ip), options.iterations.unwrap_or(ITERATIONS));
-    run_stages(
+    let model = run_stages(
         &mut solver,
         &[Stage { variances, update, iterations }],
         job.observer,
         &mut job.report,
     )?;
-    Ok(Some(reduced.restore(solver).0.into()))
+    let projection = reduced.restore(solver).0;
+    let factors = model.as_ref().and_then(|model| model.factors());
+    let bases = factors.map(|factors| Bases::of_outputs(&factors.mean_spectra(), &projection));
+    Ok(Some(Learned { bases, ..projection.into() }))
 }

@@ -17,7 +17,7 @@ pub use catalogue::{METHODS, Method};
 pub use fit::Reduced;
 pub use full_rank::{Moving, Plan, Start};
 pub use job::Job;
-pub use learned::{Clues, Learned};
+pub use learned::{Bases, Clues, Learned};
 pub use options::{Model, Options, Sources};
 pub use recording::{Excerpt, Recording, at_full_scale, fade_ends};
 pub use report::{Muted, Observer, Report};

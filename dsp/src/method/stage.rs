@@ -40,24 +40,25 @@ impl Variances {
     }
 }
 
-/// Runs the stages in turn, and adds what they did to `report`.
+/// Runs the stages in turn, and adds what they did to `report`. Returns the last one's model.
 pub fn run_stages(
     solver: &mut Solver,
     stages: &[Stage],
     observer: &mut dyn Observer,
     report: &mut Report,
-) -> Result<(), Error> {
+) -> Result<Option<Box<dyn SourceModel>>, Error> {
+    let mut last = None;
     let (total, mut done) = (stages.iter().map(|stage| stage.iterations).sum::<usize>(), 0);
     for stage in stages.iter().filter(|stage| stage.iterations > 0) {
         let started = Instant::now();
         solver.equalise();
-        let mut model = stage.variances.start(solver);
+        let model = last.insert(stage.variances.start(solver));
         report.solve_seconds += started.elapsed().as_secs_f64();
         let mut fit = Demixing { solver, model: model.as_mut(), update: stage.update };
         run_iterations(&mut fit, done..done + stage.iterations, total, observer, report)?;
         done += stage.iterations;
     }
-    Ok(())
+    Ok(last)
 }
 
 /// A fit that improves by steps.

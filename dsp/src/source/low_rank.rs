@@ -16,6 +16,10 @@ impl SourceModel for LowRank {
         self.0.bands().into_iter().map(|factors| Box::new(worker(factors)) as _).collect()
     }
 
+    fn factors(&self) -> Option<&Factors> {
+        Some(&self.0)
+    }
+
     fn conclude(&mut self) {
         self.0.update_activations(Step::Minimise);
     }

@@ -35,6 +35,11 @@ pub trait SourceModel: Send {
 
     /// The contrast, summed over sources, bins and frames.
     fn contrast<'a>(&self, outputs: &dyn Fn(usize) -> Outputs<'a>) -> f64;
+
+    /// Its NMF factors, if it has any.
+    fn factors(&self) -> Option<&Factors> {
+        None
+    }
 }
 
 /// A model's view of a range of tiles, for one pass.

@@ -3,10 +3,12 @@
 use nalgebra::DMatrix;
 use realfft::num_complex::Complex32;
 
-use super::MOST_CHANNELS;
+use super::scope::in_band;
 use super::timing::LONGEST_WINDOW_MS;
+use super::{BANDS, MOST_CHANNELS};
 use crate::error::Error;
 use crate::linalg::Matrices;
+use crate::linalg::rows::decibels;
 use crate::stft::Fft;
 
 /// The bins of the response that share one covariance.
@@ -75,7 +77,7 @@ impl Model {
         let lengths = self.heard_seconds.iter().all(|seconds| (0.0..1e4).contains(seconds));
         need("length", lengths && self.heard_seconds.len() == size)?;
         need("estimate", self.separation_db.is_none_or(|db| (0.0..1e3).contains(&db)))?;
-        let whole = self.bases.len().is_multiple_of(size * super::BANDS);
+        let whole = self.bases.len().is_multiple_of(size * BANDS);
         need("picture of its bases", whole && shares(&self.bases))
     }
 
@@ -134,6 +136,14 @@ impl Model {
         let entry = |bin, i, j| self.response_at(source, bin, i, j);
         Matrices::from_fn(self.channels.len(), fft.size() / 2 + 1, entry)
     }
+}
+
+/// A basis as [`Model::bases`] holds it, from its power in every bin.
+pub fn picture(basis: &[f32], bin_hz: f32) -> [f32; BANDS] {
+    const RANGE_DB: f32 = 60.0;
+    let powers: [f32; BANDS] = std::array::from_fn(|band| in_band(basis, bin_hz, band));
+    let peak = powers.iter().fold(f32::MIN_POSITIVE, |peak, &power| power.max(peak));
+    powers.map(|power| (1.0 + decibels(power / peak) / RANGE_DB).clamp(0.0, 1.0))
 }
 
 /// An entry of a Hermitian matrix, from its numbers as [`Model::weight`] stores them.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::memory::mean_power;
-use super::model::Model;
+use super::model::{Model, picture};
 use super::shaping::{distance, shape};
 use super::timing::{LONGEST_WINDOW_MS, Timing};
 use super::watchdog::Watchdog;
@@ -81,6 +81,11 @@ pub fn train(
         && projection.reorder_by(|n, place| -distance((&model, n), (previous, place)))
     {
         model = shape(&projection, sample_rate, &gains, seconds);
+    }
+    if let Some(bases) = learned.bases {
+        let bin_hz = sample_rate as f32 / projection.window_samples as f32;
+        model.bases =
+            bases.in_order(&projection).flat_map(|basis| picture(basis, bin_hz)).collect();
     }
     drop(projection);
 

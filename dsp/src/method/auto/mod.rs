@@ -77,7 +77,7 @@ pub fn learn(job: &mut Job) -> Result<Option<Learned>, Error> {
     };
     doubt::leave_doubtful_bands_alone(&mut rung, job);
     job.report = rung.report.after(std::mem::take(&mut job.report));
-    Ok(Some(Learned { projection: rung.projection, clues: Some(clues), wiener: None }))
+    Ok(Some(Learned { clues: Some(clues), ..rung.projection.into() }))
 }
 
 fn leave_alone(job: &mut Job, reason: &str) -> Option<Learned> {

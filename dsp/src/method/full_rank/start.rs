@@ -9,7 +9,7 @@ use crate::attribute::{Bearing, Staging, find_bearings};
 use crate::error::Error;
 use crate::linalg::{LANES, Lanes, narrow, widen};
 use crate::method::{
-    Iterative, Job, Learned, Muted, Reduced, Report, Solver, Stage, Variances, run_stages,
+    Bases, Iterative, Job, Learned, Muted, Reduced, Report, Solver, Stage, Variances, run_stages,
 };
 use crate::render::{Projection, Wiener};
 use crate::source::{Contrast, Factors, Shape};
@@ -146,7 +146,8 @@ impl Start {
             );
             projection = Projection { shares, owners, ..fitted };
         }
-        Learned { wiener: Some(wiener), ..projection.into() }
+        let bases = staging.is_none().then(|| Bases::of_sources(&wiener.spectra, &projection));
+        Learned { wiener: Some(wiener), bases, ..projection.into() }
     }
 
     pub fn explanation(&self) -> &'static str {
