@@ -13,6 +13,7 @@
 
 mod attribute;
 mod audio;
+mod cancel;
 mod engine;
 mod error;
 mod linalg;

@@ -74,6 +74,9 @@ pub enum MethodChoice {
     #[id = "ilrma"]
     #[name = "ILRMA"]
     Ilrma,
+    #[id = "fastmnmf"]
+    #[name = "FastMNMF"]
+    FastMnmf,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Enum)]
@@ -252,6 +255,7 @@ impl UnbraidParams {
             MethodChoice::Auto => Method::AUTO,
             MethodChoice::AuxIva => Method::AUXIVA,
             MethodChoice::Ilrma => Method::ILRMA,
+            MethodChoice::FastMnmf => Method::FASTMNMF,
         }
     }
 

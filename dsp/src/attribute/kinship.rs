@@ -3,6 +3,7 @@
 use fearless_simd::prelude::*;
 
 use super::{Components, Evidence};
+use crate::cancel::checkpoint;
 use crate::linalg::rows::{add_products, combine};
 use crate::linalg::{LANES, Lanes, Load, Real, vectorised};
 
@@ -34,6 +35,7 @@ impl Kinship {
         let mut likenesses = correlations(components, &offsets).into_iter();
         let mut ties = Vec::new();
         for &offset in &offsets {
+            checkpoint();
             for ((upper, lower), likeness) in pairs().zip(&mut likenesses) {
                 if offset == 0 && upper <= lower {
                     continue;
@@ -69,6 +71,7 @@ impl Kinship {
     pub fn spread(&self, held: &Evidence, gain: f32) -> Evidence {
         let mut heard = vec![vec![vec![0.0; held[0][0].len()]; held[0].len()]; held.len()];
         for tie in &self.0 {
+            checkpoint();
             let (to, from) = tie.starts();
             for (heard, held) in heard.iter_mut().zip(held) {
                 add_products(&mut heard[tie.to][to..], &tie.strengths, &held[tie.from][from..]);
@@ -95,25 +98,26 @@ fn correlations(components: &Components, offsets: &[usize]) -> Vec<Vec<f32>> {
     let span = offsets.last().map_or(0, |reach| reach.div_ceil(LANES)) + 1;
     let mut joined = vec![0.0; tiles[0].len() * span * LANES];
     vectorised!(simd => {
-        for (index, tile) in tiles.iter().enumerate() {
-            for (point, joined) in joined.chunks_exact_mut(span * LANES).enumerate() {
-                for (ahead, to) in joined.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-                    *to = tiles.get(index + ahead).map_or(Lanes::ZERO, |tile| tile[point]).0;
+            for (index, tile) in tiles.iter().enumerate() {
+    checkpoint();
+                for (point, joined) in joined.chunks_exact_mut(span * LANES).enumerate() {
+                    for (ahead, to) in joined.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
+                        *to = tiles.get(index + ahead).map_or(Lanes::ZERO, |tile| tile[point]).0;
+                    }
                 }
-            }
-            let mut rows = rows.iter_mut();
-            for &offset in offsets {
-                for upper in joined.chunks(components.stretches * span * LANES) {
-                    for (lower, row) in tile.chunks(components.stretches).zip(&mut rows) {
-                        let mut sum = 0.0.load(simd);
-                        for (upper, lower) in upper.chunks_exact(span * LANES).zip(lower) {
-                            sum += Real::from_slice(simd, &upper[offset..offset + LANES]) * lower.load(simd);
+                let mut rows = rows.iter_mut();
+                for &offset in offsets {
+                    for upper in joined.chunks(components.stretches * span * LANES) {
+                        for (lower, row) in tile.chunks(components.stretches).zip(&mut rows) {
+                            let mut sum = 0.0.load(simd);
+                            for (upper, lower) in upper.chunks_exact(span * LANES).zip(lower) {
+                                sum += Real::from_slice(simd, &upper[offset..offset + LANES]) * lower.load(simd);
+                            }
+                            row.extend(sum.to_array());
                         }
-                        row.extend(sum.to_array());
                     }
                 }
             }
-        }
-    });
+        });
     rows
 }

@@ -18,6 +18,7 @@ mod kinship;
 pub use bearings::{Bearing, Pans, Staging, find_bearings};
 pub use components::Components;
 
+use crate::cancel::checkpoint;
 use crate::linalg::rows::{add_products, argmax, combine, smoothed};
 use crate::render::{Projection, Shares};
 use activity::Activity;
@@ -90,6 +91,7 @@ fn settle(evidence: &Evidence, kinship: &Kinship) -> (Shares, Evidence) {
 }
 
 fn add(to: &mut Evidence, other: &Evidence, weight: f32) {
+    checkpoint();
     for (to, other) in to.iter_mut().flatten().zip(other.iter().flatten()) {
         combine(to, other, |to, other| to + weight * other);
     }
@@ -97,6 +99,7 @@ fn add(to: &mut Evidence, other: &Evidence, weight: f32) {
 
 fn softmax(mut odds: Evidence) -> Shares {
     for component in 0..odds[0].len() {
+        checkpoint();
         let mut best = odds[0][component].clone();
         odds.iter().for_each(|source| combine(&mut best, &source[component], f32::max));
         let mut total = vec![0.0; best.len()];
@@ -120,6 +123,7 @@ fn certainty(shares: &Shares, evidence: &Evidence, components: &Components) -> V
     let bins = components.bins();
     let (mut margins, mut total) = (vec![0.0; bins], vec![0.0; bins]);
     for (i, energies) in components.energies.iter().enumerate() {
+        checkpoint();
         let margin = |bin: usize| {
             let chosen = argmax(shares.iter().map(|source| source[i][bin]));
             let rivals = (0..shares.len()).filter(|&n| n != chosen).map(|n| evidence[n][i][bin]);

@@ -3,6 +3,7 @@
 use realfft::num_complex::Complex32;
 
 use super::{ComplexLanes, LANES, Lanes, Small, vectorised, with_channels};
+use crate::cancel::checkpoint;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Matrices {
@@ -29,6 +30,7 @@ impl Matrices {
     ) -> Self {
         let mut matrices = Self::identity(size, bins);
         for bin in 0..bins {
+            checkpoint();
             for row in 0..size {
                 for column in 0..size {
                     matrices.set(bin, row, column, entry(bin, row, column));

@@ -3,6 +3,7 @@
 use fearless_simd::prelude::*;
 
 use super::{LANES, Lanes, Load, Real, vectorised};
+use crate::cancel::checkpoint;
 
 /// `Σ aᵢ bᵢ`
 pub fn inner(a: &[f32], b: &[f32]) -> f32 {
@@ -30,6 +31,7 @@ pub fn add_products(to: &mut [f32], a: &[f32], b: &[f32]) {
 
 /// Each value's mean with up to `reach` neighbours on either side.
 pub fn smoothed(row: &[f32], reach: usize) -> Vec<f32> {
+    checkpoint();
     // Runs of doubling length, since a running sum would lose a quiet value after a loud one.
     let (length, mut width) = (row.len(), 2 * reach + 1);
     let mut runs = [&vec![0.0; reach], row, &vec![0.0; reach]].concat();

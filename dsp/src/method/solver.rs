@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use crate::cancel::checkpoint;
 use crate::linalg::{ComplexLanes, LANES, Lanes, Matrices, without_denormals};
 use crate::source::{Band, Shape, SourceModel};
 use crate::spatial::Update;
@@ -132,6 +133,7 @@ impl<'a> Solver<'a> {
 }
 
 fn tile_spectra<'a>(spectra: &'a Spectra, noise: &'a [Lanes], tile: usize) -> TileSpectra<'a> {
+    checkpoint();
     let channels = spectra.channels();
     TileSpectra { frames: spectra.tile(tile), noise: &noise[tile * channels..][..channels] }
 }

@@ -11,6 +11,7 @@
 //! there is sound. It is solved by conjugate gradients, with `Q⁻¹` as the preconditioner.
 
 use super::Fir;
+use crate::cancel::checkpoint;
 use crate::linalg::rows::{combine, inner};
 use crate::linalg::{ComplexLanes, Cx, Matrices, vectorised};
 use crate::stft::Fft;
@@ -82,6 +83,7 @@ impl Space<'_> {
     }
 
     fn apply(&mut self, taps: &Taps, matrices: &Matrices) -> Taps {
+        checkpoint();
         let spectrum = |taps: &Vec<f32>| {
             let mut spectrum = vec![ComplexLanes::ZERO; self.fft.tiles()];
             self.fft.input().copy_from_slice(taps);

@@ -5,6 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Fir;
+use crate::cancel::checkpoint;
 use crate::linalg::{ComplexLanes, Cx, vectorised};
 use crate::stft::Fft;
 
@@ -107,6 +108,7 @@ impl Partitions {
         let mut spectra = vec![ComplexLanes::ZERO; fft.tiles() * fir.outputs() * terms];
         let mut row = vec![ComplexLanes::ZERO; fft.tiles()];
         for (index, filter) in fir.taps.iter().enumerate() {
+            checkpoint();
             let (output, input) = (index / fir.inputs, index % fir.inputs);
             for (partition, part) in filter[taps.clone()].chunks(block).enumerate() {
                 fft.input().fill(0.0);
@@ -161,6 +163,7 @@ pub fn convolve(fir: &Fir, signals: &[Vec<f32>]) -> Vec<Vec<f32>> {
         workspace,
         |(history, output), (job, mut parts)| {
             for start in (0..parts[0].len()).step_by(block) {
+                checkpoint();
                 let end = job * span + start + fir.lookahead + block;
                 for (samples, signal) in history.samples.iter_mut().zip(signals) {
                     let known = &signal[end.saturating_sub(2 * block).min(length)..end.min(length)];

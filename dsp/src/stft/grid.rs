@@ -1,6 +1,7 @@
 //! Spectrograms stored frame by frame, for work that looks across both time and frequency.
 
 use super::Stft;
+use crate::cancel::checkpoint;
 use crate::linalg::rows::{add_products, combine, flatten, smoothed, tile_of};
 use crate::linalg::{ComplexLanes, LANES};
 
@@ -30,6 +31,7 @@ impl Grid {
 
     /// `f` of this grid and another, point by point.
     pub fn with(mut self, other: &Self, f: impl Fn(f32, f32) -> f32) -> Self {
+        checkpoint();
         combine(&mut self.values, &other.values, f);
         self
     }
@@ -43,6 +45,7 @@ impl Grid {
     /// `Σₜ weightₜ rowₜ`
     pub fn sum_over_time(&self, weights: impl IntoIterator<Item = f32>) -> Vec<f32> {
         let mut sum = vec![0.0; self.bins];
+        checkpoint();
         for (row, weight) in self.rows().zip(weights).filter(|(_, weight)| *weight != 0.0) {
             combine(&mut sum, row, |sum, value| sum + weight * value);
         }
@@ -66,6 +69,7 @@ impl Grid {
         let mut smooth = Self::zeros_like(self);
         let total = ((reach + 1) * (reach + 1)) as f32;
         for (t, sum) in smooth.rows_mut().enumerate() {
+            checkpoint();
             for (near, row) in
                 self.rows().enumerate().take(t + reach + 1).skip(t.saturating_sub(reach))
             {
@@ -92,6 +96,7 @@ impl Spectrogram {
         let empty = || Grid { bins, values: Vec::with_capacity(centres.len() * bins) };
         let (mut re, mut im, mut frame) = (empty(), empty(), vec![ComplexLanes::ZERO; tiles]);
         for centre in centres {
+            checkpoint();
             stft.analyse(signal, centre, &mut frame);
             re.values.extend(flatten(frame.iter().map(|tile| &tile.re), bins));
             im.values.extend(flatten(frame.iter().map(|tile| &tile.im), bins));
@@ -102,6 +107,7 @@ impl Spectrogram {
     pub fn synthesise(&self, stft: &mut Stft, samples: usize) -> Vec<f32> {
         let (mut signal, mut frame) = (vec![0.0; samples], Vec::new());
         for (t, (re, im)) in self.re.rows().zip(self.im.rows()).enumerate() {
+            checkpoint();
             let tile = |tile| ComplexLanes { re: tile_of(re, tile), im: tile_of(im, tile) };
             frame.clear();
             frame.extend((0..self.re.bins.div_ceil(LANES)).map(tile));
@@ -114,6 +120,7 @@ impl Spectrogram {
     pub fn power(channels: &[Self]) -> Grid {
         let mut power = Grid::zeros_like(&channels[0].re);
         for part in channels.iter().flat_map(|channel| [&channel.re, &channel.im]) {
+            checkpoint();
             add_products(&mut power.values, &part.values, &part.values);
         }
         power
@@ -134,6 +141,7 @@ impl Spectrogram {
     }
 
     pub fn times(mut self, other: &Self) -> Self {
+        checkpoint();
         let own = self.re.values.iter_mut().zip(&mut self.im.values);
         for ((re, im), (c, d)) in own.zip(other.re.values.iter().zip(&other.im.values)) {
             (*re, *im) = (*re * c - *im * d, *re * d + *im * c);

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::Stft;
+use crate::cancel::checkpoint;
 use crate::linalg::{ComplexLanes, Cx, LANES, Lanes, Load, Matrices, vectorised};
 
 /// Every channel is taken to carry white noise at this share of its power in each bin. That
@@ -49,6 +50,7 @@ impl Spectra {
         let mut rows = vec![ComplexLanes::ZERO; batch.min(centres.len()) * channels * tiles];
         let mut stfts = vec![stft.clone(); threads];
         for centres in centres.chunks(batch) {
+            checkpoint();
             let rows = &mut rows[..centres.len() * channels * tiles];
             let share = centres.len().div_ceil(threads);
             let work = (rows.par_chunks_mut(share * channels * tiles), centres.par_chunks(share));
@@ -77,18 +79,19 @@ impl Spectra {
     pub fn project(&self, matrices: &Matrices, rows: usize) -> Self {
         let mut projected = Self::with_capacity(rows, self.bins, self.frames());
         vectorised!(simd => {
-            for (tile, out) in projected.tiles.iter_mut().enumerate() {
-                for frame in self.tiles[tile].chunks(self.channels) {
-                    for row in matrices.tile(tile).chunks(self.channels).take(rows) {
-                        let mut sum = Cx::splat(simd, 0.0);
-                        for (w, x) in row.iter().zip(frame) {
-                            sum = sum.add_product(w.load(simd), x.load(simd));
+                    for (tile, out) in projected.tiles.iter_mut().enumerate() {
+        checkpoint();
+                        for frame in self.tiles[tile].chunks(self.channels) {
+                            for row in matrices.tile(tile).chunks(self.channels).take(rows) {
+                                let mut sum = Cx::splat(simd, 0.0);
+                                for (w, x) in row.iter().zip(frame) {
+                                    sum = sum.add_product(w.load(simd), x.load(simd));
+                                }
+                                out.push(sum.into());
+                            }
                         }
-                        out.push(sum.into());
                     }
-                }
-            }
-        });
+                });
         projected
     }
 

@@ -115,8 +115,6 @@ impl Controls<'_> {
                 state.store(self.ui.ctx(), id);
                 self.ui.data_mut(|data| data.insert_temp(id, look.text.to_owned()));
                 self.ui.memory_mut(|memory| memory.request_focus(id));
-                // A window inside a host's does not get the keyboard from a click.
-                self.ui.send_viewport_cmd(egui::ViewportCommand::Focus);
             }
             return None;
         };

@@ -1,11 +1,14 @@
 //! The [`View`] in the host's window, at the size that the project remembers.
 
 use std::error::Error;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::{Duration, Instant};
 
 use nice_plug::context::gui::GuiContext;
 use nice_plug::editor::dpi::{LogicalSize, NativeSize};
 use nice_plug::editor::{HostMethods, ParentWindowHandle, ResizeHint, SpawnedEditor};
+use nice_plug::prelude::AtomicF32;
 use nice_plug_egui::baseview::{HandlerError, WindowSize};
 use nice_plug_egui::{
     EguiEditor, EguiEditorHandle, EguiEditorState, EguiNiceSettings, Frame, KeyCapture,
@@ -21,11 +24,17 @@ const RESIZING: ResizeHint = ResizeHint::resizable().with_min_max_logical_size(
     Some(LogicalSize::new(LARGEST[0], LARGEST[1])),
 );
 
+/// A host sizes its frame before the screen's scale is known. So a change of size this soon is that
+/// mistake, not the user's wish, and is taken back.
+const OPENING: Duration = Duration::from_millis(700);
+
 /// The stock editor's size is fixed when it is made, which is before a project is loaded. So it is
 /// made again whenever the remembered size is another.
 pub struct Editor {
     params: Arc<UnbraidParams>,
     stock: Mutex<Stock>,
+    /// The screen's, which is known only once a window has been opened.
+    scale: AtomicF32,
 }
 
 struct Stock {
@@ -37,7 +46,12 @@ impl Stock {
     fn new(params: &Arc<UnbraidParams>) -> Option<Self> {
         let state = EguiEditorState::from_size(remembered_size(params), 1.0);
         let settings = EguiNiceSettings::new().with_tile("Unbraid").with_resize_hint(RESIZING);
-        let app = App { params: params.clone(), open: Weak::new() };
+        let app = App {
+            params: params.clone(),
+            open: Weak::new(),
+            opened: Instant::now(),
+            is_missized: false,
+        };
         let editor = create_egui_editor(state.clone(), RepaintNotifier::new(), settings, app)?;
         Some(Self { state, editor })
     }
@@ -51,7 +65,7 @@ fn remembered_size(params: &UnbraidParams) -> LogicalSize<f32> {
 
 impl Editor {
     pub fn new(params: Arc<UnbraidParams>) -> Option<Self> {
-        Some(Self { stock: Mutex::new(Stock::new(&params)?), params })
+        Some(Self { stock: Mutex::new(Stock::new(&params)?), params, scale: AtomicF32::new(1.0) })
     }
 
     fn stock(&self) -> MutexGuard<'_, Stock> {
@@ -77,11 +91,16 @@ impl nice_plug::editor::Editor for Editor {
         context: GuiContext,
         host: Option<HostMethods>,
     ) -> Result<SpawnedEditor<Self::Handle>, Box<dyn Error>> {
-        self.stock().editor.spawn(parent, wait_for_parent, scale, context, host)
+        let spawned = self.stock().editor.spawn(parent, wait_for_parent, scale, context, host)?;
+        self.scale.store(spawned.window.size().scale_factor as f32, Ordering::Relaxed);
+        Ok(spawned)
     }
 
     fn size(&self) -> NativeSize<u32> {
-        self.stock().editor.size()
+        NativeSize::from_size(
+            remembered_size(&self.params).into(),
+            self.scale.load(Ordering::Relaxed).into(),
+        )
     }
 
     fn resize_hint(&self) -> ResizeHint {
@@ -99,6 +118,8 @@ struct App {
     /// The stock editor never calls `editor_closed`. So the window's context owns this, and it goes
     /// with the window: else it would keep the plugin alive, and the audio thread copying for it.
     open: Weak<Mutex<(View, GuiContext)>>,
+    opened: Instant,
+    is_missized: bool,
 }
 
 impl NiceEguiApp for App {
@@ -109,7 +130,7 @@ impl NiceEguiApp for App {
         _: &mut Frame,
     ) -> Result<(), HandlerError> {
         let open = Arc::new(Mutex::new((View::new(self.params.clone(), &context), host)));
-        self.open = Arc::downgrade(&open);
+        (self.open, self.opened) = (Arc::downgrade(&open), Instant::now());
         context.data_mut(|data| data.insert_temp(egui::Id::NULL, open));
         Ok(())
     }
@@ -118,6 +139,10 @@ impl NiceEguiApp for App {
         if let Some(open) = self.open.upgrade() {
             let (view, host) = &mut *open.lock().unwrap_or_else(PoisonError::into_inner);
             view.show(ui, &host.param_setter());
+        }
+        if std::mem::take(&mut self.is_missized) {
+            let LogicalSize { width, height } = remembered_size(&self.params);
+            ui.send_viewport_cmd(egui::ViewportCommand::InnerSize(egui::vec2(width, height)));
         }
         // Unless something is being typed, the space bar must reach the host's transport.
         frame.set_key_capture(if ui.text_edit_focused() {
@@ -128,6 +153,12 @@ impl NiceEguiApp for App {
     }
 
     fn resized(&mut self, size: WindowSize) {
-        self.params.remembered().size = [size.logical.width as f32, size.logical.height as f32];
+        let size = [size.logical.width as f32, size.logical.height as f32];
+        let remembered = &mut self.params.remembered().size;
+        if self.opened.elapsed() > OPENING {
+            *remembered = size;
+        } else {
+            self.is_missized = (0..2).any(|i| (size[i] - remembered[i]).abs() > 1.0);
+        }
     }
 }

@@ -10,7 +10,7 @@ use super::timing::Timing;
 use super::training::{has_two_sources, leak_db, train};
 use super::watchdog::Verdict;
 use super::{Control, Model, Settings, Status};
-use crate::method::{Observer, Options, Report};
+use crate::method::{Options, Report};
 
 /// Until two sources are found, this much of the latest audio is searched for them.
 const LISTENING_SECONDS: f32 = 12.0;
@@ -208,7 +208,7 @@ impl Learner {
             .collect()
     }
 
-    fn refit(&mut self, options: &Options, stop: &mut dyn Observer) -> Option<Box<Filters>> {
+    fn refit(&mut self, options: &Options) -> Option<Box<Filters>> {
         let (state, rate) = (&mut self.state, self.timing.sample_rate);
         state.unfitted = 0;
         if !state.labelled && !state.found_two {
@@ -223,7 +223,7 @@ impl Learner {
         let (previous, state) =
             (self.labeller().filter(|model| model.channels == mics), &mut self.state);
         let (signals, previous) = (state.memory.signals(&mics, rate), previous.as_deref());
-        let trained = train(signals, self.timing, options, previous, stop);
+        let trained = train(signals, self.timing, options, previous);
         state.options = Some(*options);
         let (mut model, stems, report) = trained?;
         state.memory.relabel(&stems, &mics);
@@ -242,7 +242,7 @@ impl Learner {
 }
 
 impl Learn for Learner {
-    fn update(&mut self, heard: Heard, settings: &Settings, stop: &mut dyn Observer) -> Answer {
+    fn update(&mut self, heard: Heard, settings: &Settings) -> Answer {
         if self.control.origin().0 != self.origin {
             *self = Self::new(self.timing, self.channels, &self.control, self.report.clone());
         }
@@ -279,7 +279,7 @@ impl Learn for Learner {
             || self.state.unfitted > 0 && self.state.memory.samples() >= sources * quota;
         let mut filters = None;
         if (changed || grown && !rested) && self.can_match_model(quota) {
-            filters = self.refit(&settings.options, stop);
+            filters = self.refit(&settings.options);
         } else if self.state.labelled {
             self.check_for_drift();
         }

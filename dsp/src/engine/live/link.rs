@@ -13,9 +13,9 @@ use super::control::MAILBOX;
 use super::filters::Filters;
 use super::timing::Timing;
 use super::watchdog::Verdict;
-use super::worker::{Stop, work};
+use super::worker::work;
 use super::{Frame, Pace, Settings, Status};
-use crate::method::Observer;
+use crate::cancel::Stop;
 
 const OFFLINE_PATIENCE: Duration = Duration::from_secs(10);
 /// A host that renders faster than real time without saying so is waited for during this share
@@ -27,8 +27,7 @@ const BACKLOG: usize = 8;
 
 /// What the learner thread runs.
 pub trait Learn: Send + 'static {
-    /// `stop` cancels it when the engine is dropped.
-    fn update(&mut self, heard: Heard, settings: &Settings, stop: &mut dyn Observer) -> Answer;
+    fn update(&mut self, heard: Heard, settings: &Settings) -> Answer;
 }
 
 /// The input since the last update.
@@ -109,7 +108,7 @@ impl Link {
                     .collect();
                 let heard =
                     Heard { frames, follows: before_gap.is_none(), verdict, serial, sidechain };
-                let update = || learner.update(heard, &settings, &mut stopped.clone());
+                let update = || learner.update(heard, &settings);
                 let Some(answer) = work(pace, &stopped, update) else { return };
                 // There is room: one request is out at a time.
                 let _ = answered.push(answer);

@@ -4,6 +4,7 @@ use nalgebra::SMatrix;
 use realfft::num_complex::{Complex32, Complex64};
 
 use super::model::{BINS_PER_CELL, Model, unpacked};
+use crate::cancel::checkpoint;
 use crate::linalg::rows::smoothed;
 use crate::linalg::with_channels;
 use crate::render::Projection;
@@ -70,6 +71,7 @@ fn shape_for<const K: usize>(
     let mut weight = vec![Matrix::<K>::zeros(); bins.div_ceil(BINS_PER_CELL)];
 
     for (bin, heard) in heard.iter().enumerate() {
+        checkpoint();
         let near = matrix::<K>(|i, j| unpacked(K, i, j, |entry| around[entry][bin]));
         let level = near.trace().re + floor;
         let prior = (near.unscale(level) + identity.scale(ANY_DIRECTION)).scale(unheard);

@@ -7,7 +7,6 @@ use unbraid_synth::Scene;
 
 use super::link::{Answer, Heard, Learn};
 use super::*;
-use crate::method::Observer;
 
 #[global_allocator]
 static ALLOCATOR: AllocDisabler = AllocDisabler;
@@ -62,7 +61,7 @@ fn audio_side_never_allocates_while_filters_change() {
 fn audio_side_never_allocates_with_the_learner_stalled() {
     struct Stalled(Receiver<()>);
     impl Learn for Stalled {
-        fn update(&mut self, _: Heard, _: &Settings, _: &mut dyn Observer) -> Answer {
+        fn update(&mut self, _: Heard, _: &Settings) -> Answer {
             self.0.recv().unwrap_err();
             Answer { filters: None, status: Status::Learning }
         }
@@ -77,7 +76,7 @@ fn audio_side_never_allocates_with_the_learner_stalled() {
 fn the_last_filters_play_on_when_the_learner_panics() {
     struct Broken;
     impl Learn for Broken {
-        fn update(&mut self, _: Heard, _: &Settings, _: &mut dyn Observer) -> Answer {
+        fn update(&mut self, _: Heard, _: &Settings) -> Answer {
             panic!("as the test intends")
         }
     }

@@ -9,7 +9,7 @@ use super::timing::{LONGEST_WINDOW_MS, Timing};
 use super::watchdog::Watchdog;
 use crate::linalg::rows::decibels;
 use crate::method::{
-    Clues, Job, Method, Observer, Options, Recording, Report, Sources, at_full_scale, bleed,
+    Clues, Job, Method, Options, Recording, Report, Sources, at_full_scale, bleed,
 };
 use crate::refine::{Leakage, Mask, Stems, residue};
 use crate::render::Fir;
@@ -39,7 +39,6 @@ pub fn train(
     timing: Timing,
     options: &Options,
     previous: Option<&Model>,
-    stop: &mut dyn Observer,
 ) -> Option<(Model, Stems, Report)> {
     let (sample_rate, sources) = (timing.sample_rate, signals.len());
     let (mut signals, gains) = at_full_scale(signals);
@@ -69,7 +68,7 @@ pub fn train(
         sources,
         least_window_ms,
         options,
-        observer: stop,
+        observer: &mut (),
         report: Report::default(),
     };
     let learned = (options.method.learn)(&mut job).ok()??;

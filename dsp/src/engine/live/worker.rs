@@ -1,42 +1,20 @@
 //! Where an update runs, so that any number of instances leave the host its cores.
 
 use std::collections::VecDeque;
-use std::ops::ControlFlow;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, Thread};
 
 use thread_priority::{ThreadPriority, set_current_thread_priority};
 
 use super::Pace;
+use crate::cancel::Stop;
 use crate::linalg::without_denormals;
-use crate::method::Observer;
 
 /// Of 99. Well under a host's threads, but not so low that a busy machine stops it.
 const PRIORITY: u8 = 30;
 
 /// The learners of this process that want to work, in the order they came.
 static QUEUE: Mutex<VecDeque<Thread>> = Mutex::new(VecDeque::new());
-
-/// Raised when the engine is dropped.
-#[derive(Clone, Default)]
-pub struct Stop(Arc<AtomicBool>);
-
-impl Stop {
-    pub fn raise(&self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
-
-    pub fn is_raised(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
-    }
-}
-
-impl Observer for Stop {
-    fn progress(&mut self, _: f32) -> ControlFlow<()> {
-        if self.is_raised() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    }
-}
 
 /// Runs `update`, or gives `None` if it is stopped first. In real time it waits its turn, and runs
 /// at a low priority. An offline render is waiting for it, so there it does neither.
@@ -53,7 +31,7 @@ pub fn work<T: Send>(pace: Pace, stop: &Stop, update: impl FnOnce() -> T + Send)
         }
         thread.run();
     };
-    pool.build_scoped(run, |pool| pool.install(|| without_denormals(update))).ok()
+    pool.build_scoped(run, |pool| pool.install(|| stop.run(|| without_denormals(update)))).ok()?
 }
 
 /// A place in the queue. Those at its head, one for every two cores, may work.
@@ -92,7 +70,7 @@ fn is_current(thread: &Thread) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::atomic::AtomicUsize;
+    use std::sync::atomic::{AtomicUsize, Ordering};
     use std::time::Duration;
 
     use super::*;

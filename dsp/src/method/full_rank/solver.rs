@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use crate::attribute::Staging;
+use crate::cancel::checkpoint;
 use crate::linalg::{Lanes, without_denormals};
 use crate::method::Iterative;
 use crate::nmf::{Slopes, Step};
@@ -103,6 +104,7 @@ impl Iterative for FullRank<'_> {
 }
 
 fn find(observed: &Spectra, tile: usize, own: &[Lanes], variances: &[Lanes], wanted: Wanted) {
+    checkpoint();
     let channels = observed.channels();
     let (sources, covariances) = (own.len() / channels.pow(2), &Covariances::loaded(own, channels));
     Mixture { channels, sources, observed: observed.tile(tile), covariances, variances }

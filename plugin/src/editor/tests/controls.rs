@@ -65,7 +65,9 @@ fn every_switch_turns_on_and_off() {
 #[test]
 fn bases_are_greyed_unless_the_method_has_them() {
     let mut user = User::expert(2);
-    for (method, has_bases) in [("AuxIVA", false), ("ILRMA", true), ("Auto", false)] {
+    for (method, has_bases) in
+        [("AuxIVA", false), ("ILRMA", true), ("FastMNMF", true), ("Auto", false)]
+    {
         user.click("Method");
         user.click(method);
         assert_eq!(user.gestures(), [format!("Method = {method}")]);
