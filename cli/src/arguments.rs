@@ -93,7 +93,7 @@ impl Tuning {
         let sources = self.sources.unwrap_or_default();
         let Self { method, window_ms, iterations, bases, partition, model, update, seed, .. } =
             *self;
-        Options { method, sources, window_ms, iterations, bases, partition, model, update, seed }
+        Options { method, sources, window_ms, iterations, bases, partition, model, update, seed, ..Options::default() }
     }
 }
 

@@ -18,6 +18,13 @@ def test_sources_are_separated_and_match_the_command(images, stems, block):
         assert difference_db(stems[n], stem) < -100
 
 
+def test_a_four_channel_track_is_cleaned(images):
+    track = np.pad(images.sum(0), ((1, 1), (0, 0)))
+    output = load(source="De-bleed")(track, RATE)[:, 10 * RATE :]
+    assert difference_db(images[[0, 1], [0, 1], 10 * RATE :], output[1:3]) < -20
+    assert not output[[0, 3]].any()
+
+
 def test_mono_audio_passes_through(images):
     track = images.sum(0)[:1]
     assert np.array_equal(load()(track, RATE), track)
