@@ -1,11 +1,22 @@
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser};
+use clap::{Args, Parser, ValueHint};
 use unbraid_dsp::live::Latency;
 use unbraid_dsp::{METHODS, Method, Model, Options, Sources, Update};
 
 const EXAMPLES: &str = "\
+Examples:
+  unbraid clean host.wav guest.wav    each microphone without the other, in clean/
+  unbraid separate duet.wav           a stem for each source";
+
+const CLEAN_EXAMPLES: &str = "\
+Examples:
+  unbraid clean host.wav guest.wav                 writes clean/host.wav and clean/guest.wav
+  unbraid clean table.wav --out edit --plot        one file with a channel for each microphone
+  unbraid clean zoom.wav phone.m4a --amount 90     separate recorders; leaves a tenth of the bleed";
+
+const SEPARATE_EXAMPLES: &str = "\
 Examples:
   unbraid separate interview.wav
   unbraid separate host.wav guest.wav --out stems
@@ -15,8 +26,11 @@ Examples:
 #[derive(Parser)]
 #[command(name = "unbraid", version, after_help = EXAMPLES)]
 pub enum Command {
+    /// Write each file again, with only each microphone's own source
+    #[command(after_help = CLEAN_EXAMPLES)]
+    Clean(Clean),
     /// Write each source, as every microphone hears it, to <name>.source<n>.wav
-    #[command(after_help = EXAMPLES)]
+    #[command(after_help = SEPARATE_EXAMPLES)]
     Separate(Separate),
     /// List the methods
     Methods {
@@ -24,41 +38,76 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Print a script that completes the command's options in a shell
+    #[command(after_help = "Example:\n  source <(unbraid completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct Clean {
+    /// Where the files go [default: a folder named clean, beside the first input]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub out: Option<PathBuf>,
+    /// How much of the bleed is removed, from 0 to 100
+    #[arg(long, value_name = "PERCENT", default_value = "100", value_parser = share, allow_negative_numbers = true)]
+    pub amount: f64,
+    /// Draw the levels before and after [default: <name>.before-after.png in DIR]
+    #[arg(long, value_name = "FILE.png", num_args = 0..=1, value_parser = picture)]
+    pub plot: Option<Option<PathBuf>>,
+    #[command(flatten)]
+    pub common: Common,
 }
 
 #[derive(Args)]
 pub struct Separate {
-    /// WAV files: the 2 to 8 microphones of one recording
-    #[arg(required = true, value_name = "INPUT")]
-    pub inputs: Vec<PathBuf>,
     /// Where the stems go [default: beside the first input]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub out: Option<PathBuf>,
-    /// Replace earlier stems
-    #[arg(long)]
-    pub force: bool,
     /// Play the file through the plugin's engine, and take its latency out
     #[arg(long)]
     pub live: bool,
     /// With --live: full is at most 150 ms, and low at most 10 [default: full]
     #[arg(long, requires = "live", value_parser = one_of(LATENCIES))]
     pub latency: Option<Latency>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Common {
+    /// The 2 to 8 microphones of one recording: WAV, AIFF, FLAC, MP3, AAC or Ogg, up to 384 kHz
+    #[arg(required = true, value_name = "INPUT", value_hint = ValueHint::FilePath)]
+    pub inputs: Vec<PathBuf>,
+    /// Replace earlier outputs
+    #[arg(long)]
+    pub force: bool,
     /// Print a report as JSON
     #[arg(long)]
     pub json: bool,
-    /// Print nothing but errors
+    /// Print nothing but warnings and errors
     #[arg(long, conflicts_with = "json")]
     pub quiet: bool,
     /// The result does not depend on it [default: one per core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
-    pub threads: Option<u16>,
+    threads: Option<u16>,
     #[command(flatten)]
-    pub tuning: Tuning,
+    tuning: Tuning,
+}
+
+impl Common {
+    /// Checks the options, and starts the threads.
+    pub fn start(&self) -> anyhow::Result<Options> {
+        let options = self.tuning.options();
+        options.check()?;
+        let threads = self.threads.map_or(0, usize::from);
+        rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
+        Ok(options)
+    }
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Tuning")]
-pub struct Tuning {
+struct Tuning {
     /// How many sources there are, or auto to count them [default: one per microphone]
     #[arg(long, value_name = "N|auto", value_parser = sources)]
     sources: Option<Sources>,
@@ -89,7 +138,7 @@ pub struct Tuning {
 }
 
 impl Tuning {
-    pub fn options(&self) -> Options {
+    fn options(&self) -> Options {
         let sources = self.sources.unwrap_or_default();
         let Self { method, window_ms, iterations, bases, partition, model, update, seed, .. } =
             *self;
@@ -123,4 +172,15 @@ fn sources(text: &str) -> Result<Sources, std::num::ParseIntError> {
 fn methods() -> impl TypedValueParser<Value = Method> {
     let names = METHODS.iter().map(|method| PossibleValue::new(method.name));
     PossibleValuesParser::new(names).try_map(|name| Method::named(&name).ok_or("unknown"))
+}
+
+fn share(percent: &str) -> Result<f64, &'static str> {
+    let percent = percent.trim_end_matches('%').parse().ok().filter(|p| (0.0..=100.0).contains(p));
+    percent.map(|percent: f64| percent / 100.0).ok_or("it must be a number from 0 to 100")
+}
+
+/// Only a PNG's name, so that an input which follows `--plot` is never taken for the picture.
+fn picture(name: &str) -> Result<PathBuf, &'static str> {
+    let is_png = name.to_lowercase().ends_with(".png");
+    is_png.then(|| name.into()).ok_or("a picture's name ends in .png; put the inputs before --plot")
 }

@@ -12,12 +12,32 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn new(wants_cost: bool, quiet: bool) -> anyhow::Result<Self> {
-        let style = ProgressStyle::with_template("Separating {bar:40} {percent:>3} %, {eta} left")?;
-        let bar = if quiet { ProgressBar::hidden() } else { ProgressBar::new(STEPS) };
-        let bar = bar.with_style(style).with_finish(ProgressFinish::AndClear);
-        bar.tick();
-        Ok(Self { bar, wants_cost })
+    pub fn new(wants_cost: bool, quiet: bool) -> Self {
+        let bar = if quiet { ProgressBar::hidden() } else { ProgressBar::no_length() };
+        Self { bar: bar.with_finish(ProgressFinish::AndClear), wants_cost }
+    }
+
+    /// Starts a stage that reports to this as an [`Observer`].
+    pub fn observe(&self, stage: &'static str) -> anyhow::Result<()> {
+        self.start(stage, Some(STEPS))
+    }
+
+    /// Starts a stage, of so many steps if that is known.
+    pub fn start(&self, stage: &'static str, steps: Option<u64>) -> anyhow::Result<()> {
+        let measured = "{msg} {bar:40} {percent:>3} %, {eta} left";
+        self.bar.set_style(ProgressStyle::with_template(steps.map_or("{msg}", |_| measured))?);
+        self.bar.set_message(stage);
+        self.bar.set_length(steps.unwrap_or(1));
+        self.bar.reset();
+        Ok(())
+    }
+
+    pub fn advance(&self, steps: u64) {
+        self.bar.inc(steps);
+    }
+
+    pub fn warn(&self, warning: &str) {
+        self.bar.suspend(|| eprintln!("unbraid: warning: {warning}"));
     }
 }
 

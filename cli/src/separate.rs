@@ -1,67 +1,97 @@
 //! `unbraid separate`.
 
-use std::io::{Write, stdout};
+use std::fs::File;
+use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::json;
-use unbraid_dsp::{Separation, live};
+use unbraid_dsp::long::{Timeline, Track};
+use unbraid_dsp::{Audio, Separation, Sources, live};
 
 use crate::arguments::Separate;
 use crate::progress::Progress;
-use crate::read;
-use crate::write::Destination;
+use crate::write::{Destination, Writer, cannot_write, folder_of};
+use crate::{read, report};
+
+/// No method gives more stems, so a larger request is left for the method to refuse.
+const MOST_STEMS: usize = 8;
 
 pub fn run(arguments: &Separate) -> Result<()> {
-    let started = Instant::now();
-    let options = arguments.tuning.options();
-    options.check()?;
-    let threads = arguments.threads.map_or(0, usize::from);
-    rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
+    let (started, common) = (Instant::now(), &arguments.common);
+    let options = common.start()?;
+    let files = read::open(&common.inputs)?;
+    let microphones = read::microphones(&files);
+    let most_stems = match options.sources {
+        Sources::Count(count) => count.clamp(2, MOST_STEMS),
+        _ => microphones.max(2),
+    };
+    let paths: Vec<_> = (1..=most_stems).map(|n| stem_path(arguments, n)).collect();
+    let destination = Destination::new(&paths, &common.inputs, common.force)?;
 
-    let mix = read::recording(&arguments.inputs)?;
-    let microphones = mix.channels.len();
-    let Separate { inputs, out, force, .. } = arguments;
-    let destination = Destination::new(inputs, out.as_deref(), &mix, *force)?;
-
-    let mut progress = Progress::new(arguments.json, arguments.quiet)?;
-    let Separation { stems, report } = if arguments.live {
+    let mut progress = Progress::new(common.json, common.quiet);
+    let inputs = read::load(files, folder_of(&paths[0]), &progress)?;
+    let timeline = Timeline::joined(read::align(&inputs, &progress)?);
+    let mix = timeline.audio()?;
+    for placement in timeline.placements() {
+        let (input, first) = (&inputs[placement.track], &inputs[0]);
+        let end = placement.offset_seconds + input.format().seconds();
+        if placement.offset_seconds < -0.05 || end > first.format().seconds() + 0.05 {
+            let (path, first) = (&input.path, &first.path);
+            progress.warn(&format!(
+                "the stems are as long as {first:?}, and leave out some of {path:?}"
+            ));
+        }
+    }
+    progress.observe("Separating")?;
+    let Separation { stems, mut report } = if arguments.live {
         live::separate(&mix, &options, arguments.latency.unwrap_or_default(), &mut progress)?
     } else {
         unbraid_dsp::separate(&mix, &options, &mut progress)?
     };
-    let paths = destination.write(&stems)?;
+    let paths: Vec<_> = (1..=stems.len()).map(|n| stem_path(arguments, n)).collect();
+    for (stem, path) in stems.iter().zip(&paths) {
+        write(stem, destination.draft(path)?).with_context(|| cannot_write(path))?;
+    }
+    destination.publish()?;
     drop(progress);
 
-    if arguments.quiet {
-        return Ok(());
-    }
+    report.notes.splice(..0, report::placements(&timeline, &inputs));
     let paths: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
-    if !arguments.json {
-        report.notes.iter().try_for_each(|note| writeln!(stdout(), "{note}"))?;
-        if let Some(gain) = report.separation_db.filter(|&gain| gain > 0.0) {
-            writeln!(
-                stdout(),
-                "The sources are about {gain:.0} dB cleaner than in the microphones."
-            )?;
-        }
-        return Ok(paths.iter().try_for_each(|path| writeln!(stdout(), "Wrote {path}"))?);
+    if common.json {
+        let run = json!({
+            "method": options.method.name,
+            "live": arguments.live,
+            "sample_rate": mix.sample_rate,
+            "microphones": microphones,
+            "sources": stems.len(),
+            "seconds": {"solve": report.solve_seconds, "total": started.elapsed().as_secs_f64()},
+            "stems": paths,
+        });
+        return report::print(&[format!("{:#}", report::joined(run, report::fit(&report)))]);
     }
-    let report = json!({
-        "method": options.method.name,
-        "live": arguments.live,
-        "sample_rate": mix.sample_rate,
-        "microphones": microphones,
-        "sources": stems.len(),
-        "window_samples": report.window_samples,
-        "bins": report.bins,
-        "frames": report.frames,
-        "iterations": report.iterations,
-        "cost": report.cost,
-        "seconds": {"solve": report.solve_seconds, "total": started.elapsed().as_secs_f64()},
-        "notes": report.notes,
-        "separation_db": report.separation_db,
-        "stems": paths,
-    });
-    Ok(writeln!(stdout(), "{report:#}")?)
+    let mut lines = report.notes;
+    let gain = report.separation_db.filter(|&gain| gain > 0.0);
+    lines.extend(gain.map(|gain| {
+        format!("The sources are about {gain:.0} dB cleaner than in the microphones.")
+    }));
+    lines.extend(paths.iter().map(|path| format!("Wrote {path}")));
+    report::print(if common.quiet { &[] } else { &lines })
+}
+
+fn stem_path(arguments: &Separate, source: usize) -> PathBuf {
+    let first = &arguments.common.inputs[0];
+    let mut name = first.file_stem().unwrap_or_default().to_owned();
+    name.push(format!(".source{source}.wav"));
+    arguments.out.as_ref().map_or_else(|| first.with_file_name(&name), |folder| folder.join(&name))
+}
+
+fn write(stem: &Audio, file: File) -> Result<()> {
+    const BLOCK: usize = 1 << 16;
+    let format = stem.format();
+    let mut writer = Writer::float_wave(file, format)?;
+    for start in (0..format.samples).step_by(BLOCK) {
+        writer.write(&stem.read(start..format.samples.min(start + BLOCK as u64))?)?;
+    }
+    writer.finish().map(drop)
 }

@@ -1,6 +1,7 @@
 //! Blind audio source separation: no training data, only the recording.
 //!
 //! [`separate`] splits a whole recording. [`live::Engine`] does the same to a stream.
+//! [`long`] takes the bleed out of recordings of any length, also from separate recorders.
 //!
 //! ```
 //! use unbraid_dsp::{Audio, Options, separate};
@@ -30,7 +31,7 @@ mod reference;
 
 pub use audio::Audio;
 pub use engine::file::{Separation, separate};
-pub use engine::live;
+pub use engine::{live, long};
 pub use error::Error;
 pub use method::{METHODS, Method, Model, Observer, Options, Report, Sources};
 pub use spatial::Update;

@@ -24,14 +24,19 @@ pub fn finish(stems: &mut Stems, clues: &Clues, excerpt: &Excerpt, job: &mut Job
         );
         mask.apply(stems, &frames);
     }
+    job.report.separation_db = Some(estimate_db(clues, &leakage, mask.is_some()));
+}
+
+/// The blind estimate of the SDR gain.
+pub fn estimate_db(clues: &Clues, leakage: &Leakage, masked: bool) -> f32 {
     // Where the sources take turns at their own microphones the leak is measured outright.
     // Elsewhere the error is what may be misattributed, beyond the window, or left alone.
-    let estimate_db = if mask.is_some() && clues.close {
+    let estimate_db = if masked && clues.close {
         clues.bleed.level_db - leakage.mean_db() + MASK_GAIN_DB
     } else {
         let left_alone = if clues.close { 0.0 } else { clues.doubted / 4.0 };
         -decibels(clues.unsure + 10f32.powf(clues.left.level_db / 10.0) + left_alone)
             - UNSEEN_ERROR_DB
     };
-    job.report.separation_db = Some(estimate_db.max(0.0));
+    estimate_db.max(0.0)
 }

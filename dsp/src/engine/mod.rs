@@ -1,5 +1,7 @@
-//! The two ways to run a method: on a whole recording, and on a stream.
+//! The ways to run a method: on a whole recording, on one too long to hold, and on a stream.
 
 pub mod file;
 mod finish;
 pub mod live;
+pub mod long;
+mod timeline;

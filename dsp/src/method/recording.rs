@@ -3,8 +3,11 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use crate::linalg::rows::{argmax, inner};
-use crate::stft::{Spectra, Spectrogram, Stft, learned_bins};
+use crate::linalg::{ComplexLanes, LANES, without_denormals};
+use crate::stft::{Spectra, Stft, learned_bins};
 
 /// A longer recording is learned from this many pieces, spread over its length.
 const PIECES: usize = 12;
@@ -20,6 +23,9 @@ pub struct Recording<'a> {
 }
 
 impl Recording<'_> {
+    /// The steps in which a [`Self::band`] can be chosen, across its own width.
+    pub const BAND_BINS: usize = 256;
+
     pub fn microphones(&self) -> usize {
         self.signals.len()
     }
@@ -45,20 +51,46 @@ impl Recording<'_> {
     /// The low band, at a rate that is lower by a power of two, so that a window of the same
     /// duration has the same bins and frames.
     pub fn probe(&self) -> Recording<'_> {
-        const WINDOW: usize = 512;
-        let factor = self.sample_rate.div_ceil(PROBE_RATE).next_power_of_two();
-        if factor == 1 {
+        if self.reduction() == 1 {
             return Recording { signals: Cow::Borrowed(&self.signals), ..*self };
         }
-        let (mut wide, mut narrow) = (Stft::new(WINDOW * factor as usize), Stft::new(WINDOW));
+        self.band(0)
+    }
+
+    /// How many times lower the probe's rate is.
+    pub fn reduction(&self) -> usize {
+        self.sample_rate.div_ceil(PROBE_RATE).next_power_of_two() as usize
+    }
+
+    /// Like the probe, but moved down from `first` of [`Self::BAND_BINS`] to a band. That must be a
+    /// multiple of four, so that the phases of successive frames still fit together.
+    pub fn band(&self, first: usize) -> Recording<'static> {
+        let (factor, window) = (self.reduction(), 2 * Self::BAND_BINS);
+        let (wide, narrow) = (Stft::new(window * factor), Stft::new(window));
         let reduce = |signal: &Vec<f32>| {
-            Spectrogram::analyse(signal, &mut wide, WINDOW / 2)
-                .synthesise(&mut narrow, signal.len().div_ceil(factor as usize))
+            let (mut wide, mut narrow) = (wide.clone(), narrow.clone());
+            let mut spectrum = vec![ComplexLanes::ZERO; (first + Self::BAND_BINS).div_ceil(LANES)];
+            let mut moved = [ComplexLanes::ZERO; Self::BAND_BINS / LANES];
+            let mut band = vec![0.0; signal.len().div_ceil(factor)];
+            for centre in (0..signal.len() + wide.size() / 2).step_by(wide.size() / 4) {
+                wide.analyse(signal, centre, &mut spectrum);
+                for (to, from) in (first..first + Self::BAND_BINS).enumerate() {
+                    moved[to / LANES].set(to % LANES, spectrum[from / LANES].get(from % LANES));
+                }
+                narrow.synthesise(&moved, centre / factor, &mut band);
+            }
+            band
         };
-        Recording {
-            signals: self.signals.iter().map(reduce).collect(),
-            sample_rate: self.sample_rate / factor,
-        }
+        let signals = self.signals.par_iter().map(|x| without_denormals(|| reduce(x))).collect();
+        Recording { signals: Cow::Owned(signals), sample_rate: self.sample_rate / factor as u32 }
+    }
+
+    /// At most so many samples of each signal: the same share of each of a few equal parts.
+    pub fn thinned(&self, samples: usize) -> Cow<'_, [Vec<f32>]> {
+        let (length, parts) = (self.signals[0].len(), self.microphones().max(PIECES / 2));
+        let piece = |i: usize| i * (length / parts)..i * (length / parts) + samples / parts;
+        let pieces = (0..parts).filter(|_| length > samples).map(piece).collect();
+        Excerpt { pieces, sample_rate: self.sample_rate }.of(&self.signals)
     }
 }
 

@@ -45,7 +45,21 @@ impl Following {
         Self { frames, leakage, mics }
     }
 
+    /// Gives each leak back to its source's stem.
     pub fn apply(&self, stems: &mut Stems) {
+        self.follow(stems, |source| source);
+    }
+
+    /// For stems that each hold another microphone, and so cannot take a leak back.
+    pub fn remove_leaks(&self, stems: &mut Stems) {
+        let spare = stems.len();
+        stems.push(vec![vec![0.0; stems[0][0].len()]]);
+        self.follow(stems, |_| spare);
+        stems.pop();
+    }
+
+    /// `receiver` gives the stem that takes what a source leaks.
+    fn follow(&self, stems: &mut Stems, receiver: impl Fn(usize) -> usize + Sync) {
         let Self { frames, leakage, mics } = self;
         let nearby = |grid: Grid| {
             grid.smoothed_over_time(frames.frames_in(REACH_SECONDS)).smoothed_over_bins(2)
@@ -56,7 +70,7 @@ impl Following {
                 let powers: Vec<Grid> =
                     now.iter().map(|stem| Spectrogram::power(stem).smoothed_over_bins(2)).collect();
                 let mut next = stems.to_vec();
-                for (a, b) in pairs(stems.len()) {
+                for (a, b) in pairs(mics.len()) {
                     let (cause, ratio) = (&now[b][mics[b]], &leakage.by_bin[a][b]);
                     let weights = powers[b].clone().with_row(ratio, |power, ratio| power * ratio);
                     let weights = weights.with(&powers[a], |leak, own| 1.0 / (own + leak + QUIET));
@@ -72,7 +86,7 @@ impl Following {
                         transfer(
                             &mut next,
                             mic,
-                            [a, b],
+                            [a, receiver(b)],
                             &channel.clone().times(&probe).map(nearby).times(&cause),
                         );
                     }

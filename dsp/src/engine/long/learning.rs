@@ -1,0 +1,191 @@
+//! From an excerpt to a chapter's model.
+//!
+//! The method makes its choices on the lowest band. Close microphones need no link between bands,
+//! so the higher ones are then fitted one at a time, in a fraction of the memory.
+
+use std::borrow::Cow;
+
+use super::chapters::Excerpt;
+use super::model::Model;
+use super::refining::Refining;
+use crate::attribute::{self, Components};
+use crate::engine::finish::estimate_db;
+use crate::error::Error;
+use crate::linalg::Matrices;
+use crate::linalg::rows::combine;
+use crate::method::{
+    Job, Learned, Method, Muted, Observer, Options, Recording, Reduced, Report, Sources, Stage,
+    Variances, at_full_scale, count_sources, run_stages,
+};
+use crate::render::Projection;
+use crate::spatial::Update;
+use crate::stft::{learned_bins, window_samples};
+
+const BAND_BINS: usize = Recording::BAND_BINS;
+/// Of those, this many at each edge are spoiled by cutting it out.
+const EDGE_BINS: usize = 4;
+/// As `auto` fits close microphones.
+const CLOSE_ITERATIONS: usize = 6;
+const CLOSE_NOISE: f32 = 1e-6;
+/// What one fit of all bands may take: samples of all channels, and entries of all matrices.
+const MOST_SAMPLES: usize = 1 << 22;
+const MOST_ENTRIES: usize = 1 << 20;
+
+/// No model if the audio is best left as it is. The report says why.
+pub fn learn(
+    excerpt: Excerpt,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<(Option<Model>, Report), Error> {
+    let Excerpt { microphones, signals, sample_rate } = excerpt;
+    if microphones.len() < 2 || signals[0].is_empty() {
+        let notes = vec!["The audio was left as it is: no two microphones sound together.".into()];
+        return Ok((None, Report { notes, ..Report::default() }));
+    }
+    let (signals, gains) = at_full_scale(signals);
+    let recording = Recording { signals: Cow::Borrowed(&signals), sample_rate };
+    let probe = recording.probe();
+    let sources = match options.sources {
+        Sources::PerMicrophone => microphones.len(),
+        Sources::Count(count) => count.min(microphones.len()),
+        Sources::Estimate => count_sources(&probe),
+    };
+    if sources < 2 {
+        let notes = vec!["The audio was left as it is: it holds only one source.".into()];
+        return Ok((None, Report { notes, ..Report::default() }));
+    }
+
+    let is_whole = probe.sample_rate == sample_rate;
+    let mut fit = Fit { sources, options: *options, observer, report: Report::default() };
+    let mut learned = None;
+    if is_whole || options.method == Method::AUTO {
+        let Some(low) = fit.run(probe)? else { return Ok((None, fit.report)) };
+        learned = Some(low);
+    }
+    let (response, clues) = match learned {
+        Some(low) if is_whole => (own_rows(&low.projection), low.clues),
+        Some(low) if low.clues.is_some_and(|clues| clues.close) => {
+            (fit.widen(&low.projection, &recording)?, low.clues)
+        }
+        low => {
+            let window_ms = low.map(|low| low.projection.window_samples * recording.reduction());
+            let window_ms = window_ms.map(|size| 1000.0 * size as f32 / sample_rate as f32);
+            let Some(wide) = fit.all_bands(&recording, window_ms)? else {
+                return Ok((None, fit.report));
+            };
+            (own_rows(&wide.projection), wide.clues)
+        }
+    };
+    let mut report = fit.report;
+    report.window_samples = 2 * (response.bins() - 1);
+    report.bins = learned_bins(report.window_samples, sample_rate);
+    let mut model = Model::new(microphones, gains, response, &recording);
+    // Microphones that share a source would take it for each other's leakage.
+    if let Some(clues) = clues.filter(|_| sources == signals.len()) {
+        let (refining, leakage) = Refining::measure(model.filtered(signals), &clues, sample_rate);
+        report.separation_db = Some(estimate_db(&clues, &leakage, refining.masks()));
+        model.refining = refining;
+    }
+    Ok((Some(model), report))
+}
+
+struct Fit<'a> {
+    sources: usize,
+    options: Options,
+    observer: &'a mut dyn Observer,
+    report: Report,
+}
+
+impl Fit<'_> {
+    fn run(&mut self, recording: Recording) -> Result<Option<Learned>, Error> {
+        let sample_rate = recording.sample_rate;
+        let mut job = Job {
+            recording,
+            sources: self.sources,
+            least_window_ms: 0.0,
+            options: &self.options,
+            observer: self.observer,
+            report: Report::default(),
+        };
+        let mut learned = (self.options.method.learn)(&mut job)?;
+        self.report = job.report;
+        learned.iter_mut().for_each(|learned| learned.projection.put_in_order(sample_rate));
+        Ok(learned)
+    }
+
+    /// One fit of all bands, on no more audio and with no longer a window than memory allows.
+    fn all_bands(
+        &mut self,
+        recording: &Recording,
+        window_ms: Option<f32>,
+    ) -> Result<Option<Learned>, Error> {
+        let (microphones, sample_rate) = (recording.microphones(), recording.sample_rate);
+        let longest = 1 << (2 * MOST_ENTRIES / microphones.pow(2)).ilog2();
+        let longest_ms = 1000.0 * longest as f32 / sample_rate as f32;
+        self.options.window_ms = self.options.window_ms.or(window_ms.map(|ms| ms.min(longest_ms)));
+        let budget = MOST_SAMPLES * microphones.div_ceil(3) / microphones;
+        let signals = recording.thinned(budget * (sample_rate as usize).div_ceil(48_000));
+        self.run(Recording { signals, sample_rate })
+    }
+
+    /// The response in all bands, given the projection for the lowest.
+    fn widen(&mut self, low: &Projection, recording: &Recording) -> Result<Matrices, Error> {
+        let (size, window) = (low.microphones(), low.window_samples * recording.reduction());
+        let mut wide = Matrices::identity(size, window / 2 + 1);
+        let bins = |band_bins: usize| band_bins * low.window_samples / 2 / BAND_BINS;
+        let heard =
+            learned_bins(window, recording.sample_rate).div_ceil(low.window_samples / 2 + 1);
+        for first in (0..heard).map(|band| band * (BAND_BINS - 2 * EDGE_BINS)) {
+            let (band, from) = match first {
+                0 => (own_rows(low), 0),
+                _ => (own_rows(&self.close(&recording.band(first), low)?), bins(EDGE_BINS)),
+            };
+            for (bin, entry) in (from..bins(BAND_BINS - EDGE_BINS))
+                .flat_map(|bin| (0..size * size).map(move |entry| (bin, entry)))
+            {
+                let (row, column) = (entry / size, entry % size);
+                wide.set(bins(first) + bin, row, column, band.get(bin, row, column));
+            }
+        }
+        Ok(wide)
+    }
+
+    /// Fits one band of close microphones at the window of `low`, and leaves alone what is in doubt.
+    fn close(&mut self, band: &Recording, low: &Projection) -> Result<Projection, Error> {
+        let window_ms = 1000.0 * low.window_samples as f32 / band.sample_rate as f32;
+        debug_assert_eq!(window_samples(band.sample_rate, window_ms), low.window_samples);
+        let mut reduced = Reduced::new(band, window_ms, self.sources);
+        reduced.full.noise_overall = CLOSE_NOISE;
+        let iterations = self.options.iterations.unwrap_or(CLOSE_ITERATIONS);
+        let stage = Stage { variances: Variances::Local, update: Update::Ip2, iterations };
+        let mut report = Report::default();
+        let mut solver = reduced.solver(&mut report);
+        run_stages(&mut solver, &[stage], &mut Muted(self.observer), &mut report)?;
+        self.report.solve_seconds += report.solve_seconds;
+        let (mut projection, solver) = reduced.restore(solver);
+        let outputs = |tile| solver.outputs(tile);
+        let components = Components::new(&projection, &outputs, report.frames, band.sample_rate);
+        drop(solver);
+        drop(reduced);
+        let certainty = attribute::by_nearest_microphone(&mut projection, &components);
+        for shares in projection.shares.iter_mut().flatten() {
+            combine(shares, &certainty, |share, certainty| share * certainty);
+        }
+        Ok(projection)
+    }
+}
+
+/// The matrices whose row m gives microphone m's own source, as that microphone hears it.
+fn own_rows(projection: &Projection) -> Matrices {
+    let size = projection.microphones();
+    let mut rows = Matrices::identity(size, projection.window_samples / 2 + 1);
+    for mic in 0..size {
+        let source = if projection.sources() == size { mic } else { projection.owners[mic] };
+        let image = projection.image(source);
+        for (tile, entries) in rows.entries_mut().chunks_mut(size * size).enumerate() {
+            let row = mic * size..(mic + 1) * size;
+            entries[row.clone()].copy_from_slice(&image.tile(tile)[row]);
+        }
+    }
+    rows
+}

@@ -1,0 +1,64 @@
+//! From the timeline back to each track's own clock.
+
+use std::io;
+
+use super::resample::{needed, resample};
+use super::{Timeline, padded};
+
+/// Takes a timeline's channels block after block, and hands each track its share, from its first
+/// sample to its last.
+pub struct Handback<'a> {
+    timeline: &'a Timeline<'a>,
+    /// The latest samples, and the number of the first.
+    held: Vec<Vec<f32>>,
+    start: i64,
+    /// For each track, the samples that it has been handed.
+    handed: Vec<i64>,
+}
+
+impl<'a> Handback<'a> {
+    pub fn new(timeline: &'a Timeline) -> Self {
+        let (held, handed) =
+            (vec![Vec::new(); timeline.microphones()], vec![0; timeline.members.len()]);
+        Self { timeline, held, start: timeline.span().start, handed }
+    }
+
+    /// `deliver` takes a track's index and its next samples.
+    pub fn push(
+        &mut self,
+        block: Vec<Vec<f32>>,
+        mut deliver: impl FnMut(usize, &[Vec<f32>]) -> io::Result<()>,
+    ) -> io::Result<()> {
+        self.held.iter_mut().zip(block).for_each(|(held, new)| held.extend(new));
+        let (timeline, end) = (self.timeline, self.start + self.held[0].len() as i64);
+        let (rate, blur) = (f64::from(timeline.sample_rate()), timeline.blur_samples() as i64);
+        let mut channels = self.held.iter();
+        for ((index, member), handed) in timeline.members.iter().zip(&mut self.handed) {
+            let format = member.track.format();
+            let (own_rate, length) = (f64::from(format.sample_rate), format.samples as i64);
+            let ready = match end < timeline.span().end {
+                true => (member.clock.own((end - blur) as f64 / rate) * own_rate).round() as i64,
+                false => length,
+            };
+            let range = *handed..ready.clamp(*handed, length);
+            *handed = range.end;
+            let own = channels.by_ref().take(format.channels);
+            let part = |range: std::ops::Range<i64>| -> Vec<_> {
+                own.map(|held| padded(held, self.start, range.clone())).collect()
+            };
+            let samples = match member.shift(timeline.sample_rate()) {
+                Some(shift) => part(range.start - shift..range.end - shift),
+                None => {
+                    let step = rate / own_rate;
+                    let position = |i| member.clock.shared(i as f64 / own_rate) * rate;
+                    resample(&part(needed(&range, step, position)), range, step, position)
+                }
+            };
+            deliver(*index, &samples)?;
+        }
+        let spent = (end - 2 * blur - self.start).max(0);
+        self.held.iter_mut().for_each(|held| *held = held.split_off(spent as usize));
+        self.start += spent;
+        Ok(())
+    }
+}
