@@ -61,16 +61,26 @@ impl Compressed {
         let decoder = symphonia::default::get_codecs()
             .make_audio_decoder(codec, &Default::default())
             .map_err(|error| anyhow!("its compression is not read ({error})"))?;
+        let codec = decoder.codec_params();
+        let bits = match codec.codec {
+            CODEC_ID_FLAC => codec.bits_per_sample,
+            // Apple Lossless states its depth in the sixth byte of its configuration.
+            CODEC_ID_ALAC => {
+                codec.extra_data.as_ref().and_then(|data| Some((*data.get(5)?).into()))
+            }
+            _ => None,
+        };
         let spec = decoder.last_decoded().spec().clone();
-        let is_lossless = matches!(codec.codec, CODEC_ID_FLAC | CODEC_ID_ALAC);
-        let bits = decoder.codec_params().bits_per_sample.or(codec.bits_per_sample);
-        let encoding = bits.filter(|_| is_lossless).map_or(Encoding::FLOAT, Encoding::integer);
-        let layout = Layout::plain(spec.rate(), spec.channels().count(), encoding)?;
+        let layout = Layout::plain(
+            codec.sample_rate.unwrap_or(spec.rate()),
+            codec.channels.as_ref().unwrap_or(spec.channels()).count(),
+            bits.map_or(Encoding::FLOAT, Encoding::integer),
+        )?;
 
         let (priming, claimed) = match reader.format_info().format {
             FORMAT_ID_ISOMP4 => priming::of_mp4(reader.as_mut(), &track, edit),
             // Without an encoder's header, the length of an MP3 or a raw AAC is only a guess.
-            _ => (0, track.num_frames.filter(|_| is_lossless || track.delay.is_some())),
+            _ => (0, track.num_frames.filter(|_| bits.is_some() || track.delay.is_some())),
         };
         Ok(Self { reader, decoder, track, priming, claimed, layout, bytes })
     }

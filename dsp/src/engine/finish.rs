@@ -9,19 +9,21 @@ const MASK_GAIN_DB: f32 = 3.0;
 /// The blind measures see about half of the error.
 const UNSEEN_ERROR_DB: f32 = 3.0;
 
+pub const FOLLOWED: &str = "The sources move, so the filters follow them.";
+pub const MASKED: &str =
+    "The sources take turns, so the leakage that the filters left was measured and masked.";
+
 pub fn finish(stems: &mut Stems, clues: &Clues, excerpt: &Excerpt, job: &mut Job) {
     let rate = job.recording.sample_rate;
     if clues.moving {
-        job.note("The sources move, so the filters follow them.");
+        job.note(FOLLOWED);
         Following::new(&excerpt.of_stems(stems), rate).apply(stems);
     }
     let frames = Frames::new(rate, MASK_WINDOW_MS);
     let leakage = Leakage::measure(&excerpt.of_stems(stems), &frames);
     let mask = Mask::new(&leakage, clues.strictness());
     if let Some(mask) = &mask {
-        job.note(
-            "The sources take turns, so the leakage that the filters left was measured and masked.",
-        );
+        job.note(MASKED);
         mask.apply(stems, &frames);
     }
     job.report.separation_db = Some(estimate_db(clues, &leakage, mask.is_some()));

@@ -23,7 +23,7 @@ pub struct Recording<'a> {
 }
 
 impl Recording<'_> {
-    /// The steps in which a [`Self::band`] can be chosen, across its own width.
+    /// The bins across a [`Self::band`].
     pub const BAND_BINS: usize = 256;
 
     pub fn microphones(&self) -> usize {
@@ -54,7 +54,7 @@ impl Recording<'_> {
         if self.reduction() == 1 {
             return Recording { signals: Cow::Borrowed(&self.signals), ..*self };
         }
-        self.band(0)
+        self.band(0, self.reduction())
     }
 
     /// How many times lower the probe's rate is.
@@ -62,10 +62,10 @@ impl Recording<'_> {
         self.sample_rate.div_ceil(PROBE_RATE).next_power_of_two() as usize
     }
 
-    /// Like the probe, but moved down from `first` of [`Self::BAND_BINS`] to a band. That must be a
-    /// multiple of four, so that the phases of successive frames still fit together.
-    pub fn band(&self, first: usize) -> Recording<'static> {
-        let (factor, window) = (self.reduction(), 2 * Self::BAND_BINS);
+    /// One band, moved down to 0 Hz, at a rate that is lower by `factor`. It starts at bin `first`,
+    /// which must be a multiple of four, so that the phases of successive frames still fit together.
+    pub fn band(&self, first: usize, factor: usize) -> Recording<'static> {
+        let window = 2 * Self::BAND_BINS;
         let (wide, narrow) = (Stft::new(window * factor), Stft::new(window));
         let reduce = |signal: &Vec<f32>| {
             let (mut wide, mut narrow) = (wide.clone(), narrow.clone());

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::survey::Survey;
 use super::{Timeline, cuts};
 use crate::engine::timeline::blocks;
-use crate::method::fade_ends;
+use crate::method::{Recording, fade_ends};
 
 /// People also move too slowly to be noticed, so no model is kept for longer than this.
 const LONGEST_SECONDS: f32 = 300.0;
@@ -16,6 +16,8 @@ const CHANNEL_SECONDS: f32 = 320.0;
 /// Above this rate an excerpt is shorter, so that it takes no more memory.
 const HIGHEST_RATE: f32 = 96_000.0;
 const FEWEST_PIECES: usize = 6;
+/// The bass is this many times narrower than the probe, so more of it fits in the same memory.
+pub const BASS_TIMES: usize = 4;
 /// A source that leads for less than this in an excerpt is also looked for beyond the nearest shifts.
 const HEARD_SECONDS: f32 = 1.0;
 
@@ -32,6 +34,8 @@ pub struct Excerpt {
     /// The microphones that are not silent all through the chapter, and their signals.
     pub microphones: Vec<usize>,
     pub signals: Vec<Vec<f32>>,
+    /// The lowest band of many more pieces, if the chapter has them. Most of the sound is there.
+    pub bass: Option<Vec<Vec<f32>>>,
     pub sample_rate: u32,
 }
 
@@ -67,35 +71,51 @@ impl Chapter {
         let sounding = survey.frames_in(&self.body).iter().fold(0, |all, now| all | now.sounding);
         let microphones: Vec<_> =
             (0..survey.loud.len()).filter(|m| sounding >> m & 1 == 1).collect();
-        let mut spans = self.choose(survey, &microphones);
-        spans.sort_by_key(|span| span.start);
-        spans
-            .dedup_by(|next, span| (span.end == next.start).then(|| span.end = next.end).is_some());
-
-        let (sample_rate, length) =
-            (survey.sample_rate, spans.iter().map(|span| span.end - span.start).sum::<i64>());
-        let mut signals: Vec<_> =
-            microphones.iter().map(|_| Vec::with_capacity(length as usize)).collect();
-        for span in spans {
-            let all = timeline.read(span)?.into_iter().enumerate();
-            let piece: Vec<_> = all.filter(|x| microphones.contains(&x.0)).map(|x| x.1).collect();
-            for whole in cuts::between(&piece, sample_rate) {
-                for (signal, piece) in signals.iter_mut().zip(&piece) {
-                    let start = signal.len();
-                    signal.extend_from_slice(&piece[whole.clone()]);
-                    fade_ends(&mut signal[start..], sample_rate);
+        let sample_rate = survey.sample_rate;
+        let seconds = EXCERPT_SECONDS.min(CHANNEL_SECONDS / microphones.len() as f32)
+            * (HIGHEST_RATE / sample_rate as f32).clamp(0.5, 1.0);
+        let count = FEWEST_PIECES.max(microphones.len());
+        let length = survey.samples(seconds) as usize / count;
+        let gather = |spans: Vec<Range<i64>>, narrowing: usize| {
+            let mut signals = vec![Vec::new(); microphones.len()];
+            for span in spans {
+                let all = timeline.read(span)?.into_iter().enumerate();
+                let piece = all.filter(|x| microphones.contains(&x.0)).map(|x| x.1).collect();
+                let mut piece =
+                    Recording { signals: without_cuts(piece, sample_rate).into(), sample_rate };
+                if narrowing > 1 {
+                    piece = piece.band(0, narrowing * piece.reduction());
                 }
+                signals.iter_mut().zip(piece.signals.iter()).for_each(|(all, new)| all.extend(new));
             }
-        }
-        Ok(Excerpt { microphones, signals, sample_rate })
+            io::Result::Ok(signals)
+        };
+        let spans = |count, most: usize| {
+            let mut spans = self.choose(survey, &microphones, count, length);
+            spans.sort_by_key(|span| span.start);
+            spans.dedup_by(|next, span| {
+                let joins =
+                    span.end == next.start && next.end - span.start <= (most * length) as i64;
+                joins.then(|| span.end = next.end).is_some()
+            });
+            spans
+        };
+        let has_more = self.stay.end - self.stay.start > (count * length) as i64;
+        let bass = has_more
+            .then(|| gather(spans(BASS_TIMES * count + count, 4), BASS_TIMES))
+            .transpose()?;
+        let signals = gather(spans(count, count), 1)?;
+        Ok(Excerpt { microphones, signals, bass, sample_rate })
     }
 
     /// Pieces from all over the chapter, each for the source that has been heard least so far.
-    fn choose(&self, survey: &Survey, microphones: &[usize]) -> Vec<Range<i64>> {
-        let seconds = EXCERPT_SECONDS.min(CHANNEL_SECONDS / microphones.len() as f32)
-            * (HIGHEST_RATE / survey.sample_rate as f32).clamp(0.5, 1.0);
-        let count = FEWEST_PIECES.max(microphones.len());
-        let length = survey.samples(seconds) as usize / count;
+    fn choose(
+        &self,
+        survey: &Survey,
+        microphones: &[usize],
+        count: usize,
+        length: usize,
+    ) -> Vec<Range<i64>> {
         let pieces = |span| Piece::all_in(span, length, survey, microphones);
         let Range { start, end } = self.body;
         let mut near =
@@ -144,6 +164,21 @@ impl Chapter {
         let (best, _) = worthy.max_by(|a, b| a.1.total_cmp(&b.1))?;
         Some(pieces.swap_remove(best))
     }
+}
+
+/// What lies between the cuts, with faded ends. A cut microphone would seem to hear no bleed.
+fn without_cuts(mut signals: Vec<Vec<f32>>, sample_rate: u32) -> Vec<Vec<f32>> {
+    let wholes = cuts::between(&signals, sample_rate);
+    for signal in &mut signals {
+        let mut length = 0;
+        for whole in &wholes {
+            fade_ends(&mut signal[whole.clone()], sample_rate);
+            signal.copy_within(whole.clone(), length);
+            length += whole.len();
+        }
+        signal.truncate(length);
+    }
+    signals
 }
 
 impl Piece {

@@ -1,21 +1,22 @@
 //! From an excerpt to a chapter's model.
 //!
 //! The method makes its choices on the lowest band. Close microphones need no link between bands,
-//! so the higher ones are then fitted one at a time, in a fraction of the memory.
+//! so the others are then fitted one at a time, in a fraction of the memory.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
-use super::chapters::Excerpt;
-use super::model::Model;
+use super::chapters::{BASS_TIMES, Excerpt};
+use super::model::{Model, scaled};
 use super::refining::Refining;
 use crate::attribute::{self, Components};
-use crate::engine::finish::estimate_db;
+use crate::engine::finish::{FOLLOWED, MASKED, estimate_db};
 use crate::error::Error;
 use crate::linalg::Matrices;
 use crate::linalg::rows::combine;
 use crate::method::{
-    Job, Learned, Method, Muted, Observer, Options, Recording, Reduced, Report, Sources, Stage,
-    Variances, at_full_scale, count_sources, run_stages,
+    Clues, Job, Learned, Method, Muted, Observer, Options, Recording, Reduced, Report, Sources,
+    Stage, Variances, at_full_scale, count_sources, run_stages,
 };
 use crate::render::Projection;
 use crate::spatial::Update;
@@ -37,12 +38,14 @@ pub fn learn(
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<(Option<Model>, Report), Error> {
-    let Excerpt { microphones, signals, sample_rate } = excerpt;
+    let Excerpt { microphones, signals, bass, sample_rate } = excerpt;
     if microphones.len() < 2 || signals[0].is_empty() {
         let notes = vec!["The audio was left as it is: no two microphones sound together.".into()];
         return Ok((None, Report { notes, ..Report::default() }));
     }
     let (signals, gains) = at_full_scale(signals);
+    let levelled =
+        |bass: Vec<_>| bass.into_iter().zip(&gains).map(|(x, &gain)| scaled(x, gain)).collect();
     let recording = Recording { signals: Cow::Borrowed(&signals), sample_rate };
     let probe = recording.probe();
     let sources = match options.sources {
@@ -55,26 +58,9 @@ pub fn learn(
         return Ok((None, Report { notes, ..Report::default() }));
     }
 
-    let is_whole = probe.sample_rate == sample_rate;
     let mut fit = Fit { sources, options: *options, observer, report: Report::default() };
-    let mut learned = None;
-    if is_whole || options.method == Method::AUTO {
-        let Some(low) = fit.run(probe)? else { return Ok((None, fit.report)) };
-        learned = Some(low);
-    }
-    let (response, clues) = match learned {
-        Some(low) if is_whole => (own_rows(&low.projection), low.clues),
-        Some(low) if low.clues.is_some_and(|clues| clues.close) => {
-            (fit.widen(&low.projection, &recording)?, low.clues)
-        }
-        low => {
-            let window_ms = low.map(|low| low.projection.window_samples * recording.reduction());
-            let window_ms = window_ms.map(|size| 1000.0 * size as f32 / sample_rate as f32);
-            let Some(wide) = fit.all_bands(&recording, window_ms)? else {
-                return Ok((None, fit.report));
-            };
-            (own_rows(&wide.projection), wide.clues)
-        }
+    let Some((response, clues)) = fit.response(&recording, probe, bass.map(levelled))? else {
+        return Ok((None, fit.report));
     };
     let mut report = fit.report;
     report.window_samples = 2 * (response.bins() - 1);
@@ -84,6 +70,8 @@ pub fn learn(
     if let Some(clues) = clues.filter(|_| sources == signals.len()) {
         let (refining, leakage) = Refining::measure(model.filtered(signals), &clues, sample_rate);
         report.separation_db = Some(estimate_db(&clues, &leakage, refining.masks()));
+        report.notes.extend(clues.moving.then(|| FOLLOWED.into()));
+        report.notes.extend(refining.masks().then(|| MASKED.into()));
         model.refining = refining;
     }
     Ok((Some(model), report))
@@ -128,32 +116,53 @@ impl Fit<'_> {
         self.run(Recording { signals, sample_rate })
     }
 
-    /// The response in all bands, given the projection for the lowest.
-    fn widen(&mut self, low: &Projection, recording: &Recording) -> Result<Matrices, Error> {
-        let (size, window) = (low.microphones(), low.window_samples * recording.reduction());
-        let mut wide = Matrices::identity(size, window / 2 + 1);
-        let bins = |band_bins: usize| band_bins * low.window_samples / 2 / BAND_BINS;
-        let heard =
-            learned_bins(window, recording.sample_rate).div_ceil(low.window_samples / 2 + 1);
-        for first in (0..heard).map(|band| band * (BAND_BINS - 2 * EDGE_BINS)) {
-            let (band, from) = match first {
-                0 => (own_rows(low), 0),
-                _ => (own_rows(&self.close(&recording.band(first), low)?), bins(EDGE_BINS)),
-            };
-            for (bin, entry) in (from..bins(BAND_BINS - EDGE_BINS))
-                .flat_map(|bin| (0..size * size).map(move |entry| (bin, entry)))
-            {
-                let (row, column) = (entry / size, entry % size);
-                wide.set(bins(first) + bin, row, column, band.get(bin, row, column));
-            }
+    /// Row m gives microphone m's own source. `None` if there is nothing to separate.
+    fn response(
+        &mut self,
+        recording: &Recording,
+        probe: Recording,
+        bass: Option<Vec<Vec<f32>>>,
+    ) -> Result<Option<(Matrices, Option<Clues>)>, Error> {
+        let as_learned = |learned: Learned| (own_rows(&learned.projection), learned.clues);
+        if self.options.method != Method::AUTO {
+            return Ok(self.all_bands(recording, None)?.map(as_learned));
         }
-        Ok(wide)
+        let (probe_rate, reduction) = (probe.sample_rate, recording.reduction());
+        let Some(low) = self.run(probe)? else { return Ok(None) };
+        let window = low.projection.window_samples;
+        let window_ms = 1000.0 * window as f32 / probe_rate as f32;
+        if !low.clues.is_some_and(|clues| clues.close) {
+            let wide = if reduction == 1 {
+                Some(low)
+            } else {
+                self.all_bands(recording, Some(window_ms))?
+            };
+            return Ok(wide.map(as_learned));
+        }
+
+        let (band, clues) = as_learned(low);
+        let mut wide = Matrices::identity(band.size(), window * reduction / 2 + 1);
+        let edge = EDGE_BINS * window / 2 / BAND_BINS;
+        let top = if reduction == 1 { band.bins() } else { window / 2 - edge };
+        paste(band, 0..top, &mut wide, 0);
+        let bands =
+            learned_bins(window * reduction, recording.sample_rate).div_ceil(window / 2 + 1);
+        for first in (1..bands).map(|band| band * (BAND_BINS - 2 * EDGE_BINS)) {
+            let band = self.close(&recording.band(first, reduction), window_ms)?;
+            paste(band, edge..top, &mut wide, first * window / 2 / BAND_BINS);
+        }
+        let sample_rate = probe_rate / BASS_TIMES as u32;
+        let has_same_bins = window_samples(sample_rate, window_ms) * BASS_TIMES == window;
+        if let Some(signals) = bass.filter(|bass| has_same_bins && !bass[0].is_empty()) {
+            let band =
+                self.close(&Recording { signals: signals.into(), sample_rate }, window_ms)?;
+            paste(band, 0..top / BASS_TIMES, &mut wide, 0);
+        }
+        Ok(Some((wide, clues)))
     }
 
-    /// Fits one band of close microphones at the window of `low`, and leaves alone what is in doubt.
-    fn close(&mut self, band: &Recording, low: &Projection) -> Result<Projection, Error> {
-        let window_ms = 1000.0 * low.window_samples as f32 / band.sample_rate as f32;
-        debug_assert_eq!(window_samples(band.sample_rate, window_ms), low.window_samples);
+    /// Fits one band of close microphones, and leaves alone what is in doubt.
+    fn close(&mut self, band: &Recording, window_ms: f32) -> Result<Matrices, Error> {
         let mut reduced = Reduced::new(band, window_ms, self.sources);
         reduced.full.noise_overall = CLOSE_NOISE;
         let iterations = self.options.iterations.unwrap_or(CLOSE_ITERATIONS);
@@ -171,7 +180,16 @@ impl Fit<'_> {
         for shares in projection.shares.iter_mut().flatten() {
             combine(shares, &certainty, |share, certainty| share * certainty);
         }
-        Ok(projection)
+        Ok(own_rows(&projection))
+    }
+}
+
+/// Copies some bins of a band to `shift` bins higher in `wide`.
+fn paste(band: Matrices, bins: Range<usize>, wide: &mut Matrices, shift: usize) {
+    for bin in bins {
+        for (row, column) in (0..band.size().pow(2)).map(|i| (i / band.size(), i % band.size())) {
+            wide.set(shift + bin, row, column, band.get(bin, row, column));
+        }
     }
 }
 

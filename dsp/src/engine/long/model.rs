@@ -33,6 +33,9 @@ pub struct Model {
     fir: Fir,
     /// The lowest band of the filters' loudest part, for quick comparisons.
     short: Fir,
+    /// What leaks into one of two microphones is missing from the other's source. This takes it
+    /// there. With more microphones it would need a signal for every pair, for about a decibel.
+    returning: Option<Fir>,
     filling: OnceLock<Fir>,
     pub refining: Refining,
 }
@@ -47,12 +50,14 @@ impl Model {
     ) -> Self {
         let bins = ((response.bins() - 1) / recording.reduction()).max(1) + 1;
         let low = Matrices::from_fn(response.size(), bins, |bin, i, j| response.get(bin, i, j));
-        let rate = recording.sample_rate as f32 / recording.reduction() as f32;
-        let [before, after] = SHORT_SECONDS.map(|seconds| (seconds * rate) as usize);
-        let mut short = Fir::design(&low, &mut Fft::new(2 * (bins - 1)), before);
-        short.taps.iter_mut().for_each(|taps| taps.truncate(before + after));
+        let short = design_short(&low, recording.sample_rate / recording.reduction() as u32);
+        let returning = (response.size() == 2).then(|| {
+            let paths = response.inverse();
+            let across = |bin, i, j| paths.get(bin, i, j) * f32::from(i != j);
+            design_short(&Matrices::from_fn(2, paths.bins(), across), recording.sample_rate)
+        });
         let (fir, filling, refining) = (design(&response), OnceLock::new(), Refining::default());
-        Self { microphones, gains, response, fir, short, filling, refining }
+        Self { microphones, gains, response, fir, short, returning, filling, refining }
     }
 
     pub fn block_samples(sample_rate: u32) -> usize {
@@ -98,7 +103,14 @@ impl Model {
         if any_cut {
             self.fill(&mut dry, &cuts);
         }
-        let mut own = self.refining.apply(convolve(&self.fir, &dry), rate);
+        let mut own = convolve(&self.fir, &dry);
+        if let Some(leaks) = self.refining.leaks(&own, rate) {
+            let returned = self.returning.as_ref().map(|fir| convolve(fir, &leaks));
+            own.iter_mut().zip(leaks).for_each(|(own, leak)| combine(own, &leak, |a, b| a - b));
+            for (own, returned) in own.iter_mut().zip(returned.iter().flatten()) {
+                combine(own, returned, |own, returned| own + returned);
+            }
+        }
         for (own, dry) in own.iter_mut().zip(&dry) {
             let trust = trust(dry, own, rate);
             combine(own, dry, |own, dry| dry - own);
@@ -148,7 +160,7 @@ impl Model {
     }
 }
 
-fn scaled(mut signal: Vec<f32>, gain: f32) -> Vec<f32> {
+pub fn scaled(mut signal: Vec<f32>, gain: f32) -> Vec<f32> {
     signal.iter_mut().for_each(|sample| *sample *= gain);
     signal
 }
@@ -156,6 +168,13 @@ fn scaled(mut signal: Vec<f32>, gain: f32) -> Vec<f32> {
 fn design(response: &Matrices) -> Fir {
     let half = response.bins() - 1;
     Fir::design(response, &mut Fft::new(2 * half), half)
+}
+
+fn design_short(response: &Matrices, sample_rate: u32) -> Fir {
+    let [before, after] = SHORT_SECONDS.map(|seconds| (seconds * sample_rate as f32) as usize);
+    let mut fir = Fir::design(response, &mut Fft::new(2 * (response.bins() - 1)), before);
+    fir.taps.iter_mut().for_each(|taps| taps.truncate(before + after));
+    fir
 }
 
 /// For each sample, how far the filters are believed, from 0 to 1. `None` if fully everywhere.

@@ -4,12 +4,15 @@
 
 use crate::linalg::rows::{combine, tile_of};
 use crate::linalg::{ComplexLanes, LANES, Load, vectorised};
-use crate::method::Clues;
+use crate::method::{Clues, Recording};
 use crate::refine::{Following, Frames, Leakage, MASK_WINDOW_MS, Mask, Masker, Stems};
 use crate::stft::{Stft, window_samples};
 
 /// How far from a sample both steps look.
 const MARGIN_SECONDS: f32 = 1.3;
+/// Leakage is measured on this much of an excerpt, or this much for each source.
+const MEASURED_SECONDS: usize = 30;
+const SECONDS_FOR_EACH: usize = 4;
 
 #[derive(Default)]
 pub struct Refining {
@@ -24,7 +27,11 @@ pub fn margin_samples(sample_rate: u32) -> usize {
 impl Refining {
     /// From what the filters make of an excerpt. Also gives the leakage before the mask.
     pub fn measure(own: Vec<Vec<f32>>, clues: &Clues, sample_rate: u32) -> (Self, Leakage) {
-        let mut stems: Stems = own.into_iter().map(|signal| vec![signal]).collect();
+        let seconds = MEASURED_SECONDS.max(SECONDS_FOR_EACH * own.len());
+        let own = Recording { signals: own.into(), sample_rate };
+        let mut stems: Stems =
+            own.thinned(seconds * sample_rate as usize).iter().map(|x| vec![x.clone()]).collect();
+        drop(own);
         let following = clues.moving.then(|| Following::new(&stems, sample_rate));
         following.iter().for_each(|following| following.remove_leaks(&mut stems));
         let leakage = Leakage::measure(&stems, &Frames::new(sample_rate, MASK_WINDOW_MS));
@@ -35,17 +42,20 @@ impl Refining {
         self.mask.is_some()
     }
 
-    pub fn apply(&self, mut own: Vec<Vec<f32>>, sample_rate: u32) -> Vec<Vec<f32>> {
-        if let Some(following) = &self.following {
-            let mut stems: Stems = own.into_iter().map(|signal| vec![signal]).collect();
-            following.remove_leaks(&mut stems);
-            own = stems.into_iter().flatten().collect();
+    /// What each signal still holds of the others' sources. `None` if that is not looked for.
+    pub fn leaks(&self, own: &[Vec<f32>], sample_rate: u32) -> Option<Vec<Vec<f32>>> {
+        let masked = |own| self.mask.as_ref().map(|mask| masked_out(own, mask, sample_rate));
+        let Some(following) = &self.following else { return masked(own) };
+        let mut stems: Stems = own.iter().map(|signal| vec![signal.clone()]).collect();
+        following.remove_leaks(&mut stems);
+        let followed: Vec<_> = stems.into_iter().flatten().collect();
+        let mut leaks =
+            masked(&followed).unwrap_or_else(|| vec![vec![0.0; own[0].len()]; own.len()]);
+        for ((leak, own), followed) in leaks.iter_mut().zip(own).zip(&followed) {
+            combine(leak, own, |leak, own| leak + own);
+            combine(leak, followed, |leak, followed| leak - followed);
         }
-        if let Some(mask) = &self.mask {
-            let leaks = masked_out(&own, mask, sample_rate);
-            own.iter_mut().zip(leaks).for_each(|(own, leak)| combine(own, &leak, |a, b| a - b));
-        }
-        own
+        Some(leaks)
     }
 }
 

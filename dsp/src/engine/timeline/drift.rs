@@ -51,10 +51,10 @@ pub fn follow(partner: &Clocked, track: &dyn Track, anchor: Moment) -> io::Resul
         start..both.end.min(start + seconds)
     };
     let measure = |moment, drift, span| Stretch::measure(partner, track, moment, drift, span);
-    let rough = measure(anchor, 0.0, around(FIRST_SECONDS))?.drift;
+    let first = measure(anchor, 0.0, around(FIRST_SECONDS))?;
+    let anchor = Moment { own: anchor.own + first.lag_seconds(anchor.shared), ..anchor };
     let span = around(STRETCH_SECONDS);
-    let middle = measure(anchor, rough, span.clone())?;
-    let anchor = Moment { own: anchor.own + middle.lag_seconds(anchor.shared), ..anchor };
+    let middle = measure(anchor, first.drift, span.clone())?;
 
     let own_rate = f64::from(track.format().sample_rate);
     let late = partner.clock.own(anchor.shared) - anchor.own;
@@ -132,19 +132,20 @@ impl Stretch {
         let slip = self.correction * self.parts.len() as f64 * self.part_seconds;
         let mut leads: Vec<f32> = self.parts.iter().map(|part| part.lead_db).collect();
         leads.sort_by(f32::total_cmp);
-        let even = 0.5 * (leads[leads.len() / 10] + leads[leads.len() * 9 / 10]);
+        let [low, high] = [1, 3].map(|quarters| leads[leads.len() * quarters / 4]);
         let mut fft = Fft::new(WINDOW);
         let lags = [true, false].map(|louder| {
             let mut tiles = vec![ComplexLanes::ZERO; fft.tiles()];
             for bin in 0..BINS {
-                let chosen = |part: &Part| (part.lead_db > even) == louder;
+                let chosen =
+                    |part: &Part| if louder { part.lead_db >= high } else { part.lead_db <= low };
                 tiles[bin / LANES].set(bin % LANES, sum(&self.parts, bin, slip, chosen));
             }
             let (correlation, reach) = (fft.inverse(&tiles), WINDOW / 8);
             correlation.rotate_right(reach);
             let near = || correlation[..2 * reach].iter().map(|value| value.abs());
             // A reflection can be louder than the direct sound, but not earlier.
-            let enough = 0.5 * near().fold(0.0, f32::max);
+            let enough = 0.6 * near().fold(0.0, f32::max);
             let peaks = (0..).zip(near()).filter(|&(_, value)| value >= enough).map(|peak| peak.0);
             let peak = if louder { peaks.min() } else { peaks.max() };
             (f64::from(peak.unwrap_or(0)) - reach as f64) / f64::from(RATE)

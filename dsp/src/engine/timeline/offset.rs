@@ -26,8 +26,9 @@ const CELL: usize = 64;
 /// In standard deviations: what chance reaches in a block, and how far the blocks must pass it.
 const CHANCE: f32 = 5.5;
 const CONVINCING: f32 = 6.0;
-/// A loop fits at many lags. The least one is taken unless another is this much better.
-const CLEARLY_BETTER: f32 = 1.15;
+/// A loop fits at many lags. The least one is taken unless another is this much better: than any
+/// lag, and than none at all.
+const CLEARLY_BETTER: [f32; 2] = [1.15, 2.0];
 /// Where to listen, as shares of the shorter track, until something is found.
 const PLACES: [f64; 9] = [0.5, 0.25, 0.75, 0.0, 1.0, 0.125, 0.375, 0.625, 0.875];
 
@@ -78,8 +79,9 @@ fn best_match(known: &[f32], other: &[f32], reach: usize) -> Option<(usize, usiz
     };
     let votes = |cell| blocks.iter().map(|peaks| (near(peaks, cell).0 - CHANCE).max(0.0)).sum();
     let votes: Vec<f32> = (0..blocks.first()?.len()).map(votes).collect();
-    let enough = CONVINCING.max(votes[argmax(votes.iter().copied())] / CLEARLY_BETTER);
-    let cells = (0..votes.len()).filter(|&cell| votes[cell] >= enough);
+    let best = votes[argmax(votes.iter().copied())];
+    let enough = |cell| CONVINCING.max(best / CLEARLY_BETTER[usize::from(cell == reach / CELL)]);
+    let cells = (0..votes.len()).filter(|&cell| votes[cell] >= enough(cell));
     let cell = cells.min_by_key(|cell| cell.abs_diff(reach / CELL))?;
     let block = argmax(blocks.iter().map(|peaks| near(peaks, cell).0));
     let middle = (block * BLOCK + known.len().min((block + 1) * BLOCK)) / 2;
