@@ -44,8 +44,7 @@ class Bench:
         if not (folder / "mix.wav").exists():
             seed = [self.seed, zlib.crc32(family.encode()), k]
             stage = scenes.Stage(self.corpus, seed, SCENE_SECONDS)
-            is_table = family == "table"
-            images, rate = scenes.talk(stage, 8, 16000) if is_table else scenes.FAMILIES[family](stage, k)
+            images, rate = {**scenes.FAMILIES, "table": table}[family](stage, k)
             scenes.write_scene(folder, stage.add_noise_floor(images), rate)
         mix, rate = sf.read(folder / "mix.wav")
         own = [sf.read(folder / f"image{m + 1}.wav")[0][:, m].copy() for m in range(mix.shape[1])]
@@ -65,6 +64,18 @@ class Bench:
             sf.write(path, track, rate, "FLOAT")
         report = json.loads(subprocess.check_output(self.command(paths, "--json")))
         return [sf.read(self.work / "out" / path.name)[0] for path in paths], report
+
+
+def table(stage: scenes.Stage, _: int) -> scenes.Scene:
+    """Eight talkers, evenly round a table."""
+
+    def layout(_: scenes.Stage, centre: np.ndarray, count: int) -> scenes.Layout:
+        angles = np.arange(count) * 2 * np.pi / count
+        outward = np.stack([np.cos(angles), np.sin(angles), 0 * angles], 1)
+        return centre + 1.2 * outward, centre + outward, np.degrees(angles)
+
+    voices = stage.converse(stage.voices(8, 16000), 16000)
+    return stage.close_mics(voices, 16000, layout=layout), 16000
 
 
 def gain(own: np.ndarray, mix: np.ndarray, cleaned: np.ndarray) -> float:

@@ -8,18 +8,23 @@ use super::{Timeline, cuts};
 use crate::engine::timeline::blocks;
 use crate::method::{Recording, fade_ends};
 
-/// People also move too slowly to be noticed, so no model is kept for longer than this.
-const LONGEST_SECONDS: f32 = 300.0;
+/// People also move too slowly to be noticed, so no model is kept for longer than this: at least,
+/// and for each microphone, since more people take longer to be heard.
+const LONGEST_SECONDS: [f32; 2] = [300.0, 75.0];
 /// An excerpt is this long at most, and all its channels together are this long.
 const EXCERPT_SECONDS: f32 = 60.0;
 const CHANNEL_SECONDS: f32 = 320.0;
 /// Above this rate an excerpt is shorter, so that it takes no more memory.
 const HIGHEST_RATE: f32 = 96_000.0;
 const FEWEST_PIECES: usize = 6;
-/// The bass is this many times narrower than the probe, so more of it fits in the same memory.
+/// The bass is this many times narrower than the probe, so about as many times more pieces of it fit
+/// in the same memory. A few at most are read as one.
 pub const BASS_TIMES: usize = 4;
-/// A source that leads for less than this in an excerpt is also looked for beyond the nearest shifts.
-const HEARD_SECONDS: f32 = 1.0;
+const BASS_PIECES: usize = BASS_TIMES + 1;
+const BASS_RUN: usize = 3;
+/// A source that leads less than this share of what another does in an excerpt is also looked for
+/// beyond the nearest shifts.
+const HEARD_SHARE: f32 = 0.1;
 
 pub struct Chapter {
     /// It starts somewhere in here: at a shift, unless this is empty.
@@ -43,10 +48,11 @@ pub struct Excerpt {
 pub fn plan(survey: &Survey, shifts: &[Range<i64>]) -> Vec<Chapter> {
     let Range { start, end } = survey.span;
     let edges = [&[start..start], shifts, &[end..end]].concat();
+    let longest = LONGEST_SECONDS[0].max(LONGEST_SECONDS[1] * survey.loud.len() as f32);
     let mut chapters = Vec::new();
     for pair in edges.windows(2) {
         let stay = pair[0].end..pair[1].start;
-        let (length, longest) = (stay.end - stay.start, survey.samples(LONGEST_SECONDS));
+        let (length, longest) = (stay.end - stay.start, survey.samples(longest));
         let count = ((length + longest - 1) / longest).max(1);
         chapters.extend((0..count).map(|i| {
             let [start, end] = [i, i + 1].map(|i| stay.start + length * i / count);
@@ -102,7 +108,7 @@ impl Chapter {
         };
         let has_more = self.stay.end - self.stay.start > (count * length) as i64;
         let bass = has_more
-            .then(|| gather(spans(BASS_TIMES * count + count, 4), BASS_TIMES))
+            .then(|| gather(spans(BASS_PIECES * count, BASS_RUN), BASS_TIMES))
             .transpose()?;
         let signals = gather(spans(count, count), 1)?;
         Ok(Excerpt { microphones, signals, bass, sample_rate })
@@ -139,7 +145,7 @@ impl Chapter {
         }
         // A monologue is only told from its bleed beside the other voices. Where those sat then
         // does not matter, as they are silent now.
-        let enough = survey.samples(HEARD_SECONDS) as f32 / survey.frame_samples as f32;
+        let enough = HEARD_SHARE * heard.iter().copied().fold(0.0, f32::max);
         for missing in (0..heard.len()).filter(|&m| heard[m] < enough) {
             let elsewhere = [survey.span.start..self.stay.start, self.stay.end..survey.span.end];
             let alone = |piece: &Piece| 4.0 * piece.leads[missing] - 3.0 * piece.led();

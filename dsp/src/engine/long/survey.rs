@@ -13,7 +13,9 @@ const LOUDEST_SHARE: f32 = 0.005;
 /// A microphone leads a frame if it has this many times the power of any other, each against its
 /// own source's, and at least this share of its own source's.
 const LEAD: f32 = 2.0;
-const AUDIBLE: f32 = 1e-3;
+const AUDIBLE: f32 = 1e-2;
+/// A sound's decay is as loud in every microphone, so this much of each frame counts in the next.
+const LINGERING: f32 = 0.25;
 
 #[derive(Clone, Copy)]
 pub struct Frame {
@@ -62,7 +64,9 @@ impl Survey {
             let mics = || 0..channels.len();
             let level = |mic: usize| channels[mic][t].0 / loud[mic];
             let best = argmax(mics().map(level));
-            let leads = mics().all(|mic| mic == best || level(best) > LEAD * level(mic));
+            let earlier = |mic: usize| channels[mic][t.saturating_sub(1)].0 / loud[mic];
+            let rival = |mic| level(mic).max(LINGERING * earlier(mic));
+            let leads = mics().all(|mic| mic == best || level(best) > LEAD * rival(mic));
             Frame {
                 leader: (leads && level(best) > AUDIBLE).then_some(best as u8),
                 sounding: mics().map(|mic| u8::from(level(mic) > 0.0) << mic).sum(),

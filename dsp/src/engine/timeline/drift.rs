@@ -40,8 +40,9 @@ const COHERENT: f64 = 1.5;
 /// Tracks share a clock if it slips less than this in a stretch: any two, and two of one length
 /// that start together, for which the slip is likelier to be someone moving.
 const SAME_CLOCK_SECONDS: [f64; 2] = [1e-6, 100e-6];
-/// Tracks start together if they are closer than sound takes to cross a room.
-const SAME_START_SECONDS: f64 = 0.02;
+/// Tracks start together if they are closer than sound takes to cross a table; or a hall, for two
+/// of one length.
+const SAME_START_SECONDS: [f64; 2] = [0.01, 0.05];
 
 pub fn follow(partner: &Clocked, track: &dyn Track, anchor: Moment) -> io::Result<Clock> {
     let (known, own) = (partner.seconds(), Clocked { track, clock: Clock::steady(anchor, 0.0) });
@@ -58,13 +59,13 @@ pub fn follow(partner: &Clocked, track: &dyn Track, anchor: Moment) -> io::Resul
 
     let own_rate = f64::from(track.format().sample_rate);
     let late = partner.clock.own(anchor.shared) - anchor.own;
-    let together = late.abs() < SAME_START_SECONDS;
-    let twins = together && track.format().seconds() == partner.track.format().seconds();
+    let as_long = track.format().seconds() == partner.track.format().seconds();
+    let together = late.abs() < SAME_START_SECONDS[usize::from(as_long)];
     let partner_drift = (partner.clock.own(span.end) - partner.clock.own(span.start))
         / (span.end - span.start)
         - 1.0;
     let slip = (middle.drift - partner_drift) * (span.end - span.start);
-    if slip.abs() < SAME_CLOCK_SECONDS[usize::from(twins)] {
+    if slip.abs() < SAME_CLOCK_SECONDS[usize::from(together && as_long)] {
         let late = if together { 0.0 } else { (late * own_rate).round() / own_rate };
         return Ok(partner.clock.clone().advanced(-late));
     }

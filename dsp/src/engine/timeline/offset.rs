@@ -17,15 +17,16 @@ use crate::stft::{Fft, Spectrogram, Stft};
 const FURTHEST_SECONDS: f64 = 62.0;
 const MOST_DRIFT: f64 = 250e-6;
 const RATE: u32 = 3000;
-const WHITENING_WINDOW: usize = 256;
+/// Long enough to bring up what lies between the partials of held notes.
+const WHITENING_WINDOW: usize = 2048;
 const BLOCK: usize = 1 << 14;
 const BLOCKS: usize = 16;
 /// Votes are pooled over this many lags and as many on each side, which covers the drift between
 /// the blocks and the time that sound takes between the microphones.
 const CELL: usize = 64;
-/// In standard deviations: what chance reaches in a block, and how far the blocks must pass it.
-const CHANCE: f32 = 5.5;
-const CONVINCING: f32 = 6.0;
+/// In standard deviations: what chance seldom reaches in a cell, and how far the blocks must pass it.
+const CHANCE: f32 = 4.0;
+const CONVINCING: f32 = 4.5;
 /// A loop fits at many lags. The least one is taken unless another is this much better: than any
 /// lag, and than none at all.
 const CLEARLY_BETTER: [f32; 2] = [1.15, 2.0];
@@ -62,7 +63,7 @@ fn whitened(signal: Vec<f32>) -> Vec<f32> {
     let power = Spectrogram::power(std::slice::from_ref(&spectrogram));
     // Bins far under the rest of their frame hold only the window's leakage.
     let around = power.clone().smoothed_over_bins(WHITENING_WINDOW / 2);
-    let gains = power.with(&around, |power, around| (power + 1e-4 * around + 1e-24).sqrt().recip());
+    let gains = power.with(&around, |power, around| (power + 1e-6 * around + 1e-24).sqrt().recip());
     spectrogram.scaled(&gains).synthesise(&mut stft, signal.len())
 }
 
