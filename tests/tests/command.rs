@@ -1,60 +1,13 @@
-//! The built `unbraid`, as a user runs it.
+//! The built `unbraid separate`, as a user runs it.
+
+mod folder;
 
 use std::fs;
-use std::process::{Command, Output};
 
+use folder::{Folder, RATE};
 use serde_json::Value;
-use tempfile::TempDir;
 use unbraid_dsp::METHODS;
-use unbraid_synth::{Channels, Scene, difference_db, sum};
-use unbraid_tests::{built, wav};
-
-const RATE: u32 = 16_000;
-
-/// A folder that holds `mix.wav`.
-struct Folder(TempDir);
-
-impl Folder {
-    fn with(mix: &Channels) -> Self {
-        let folder = Self(TempDir::new().unwrap());
-        folder.put("mix.wav", mix, RATE);
-        folder
-    }
-
-    fn put(&self, name: &str, channels: &[Vec<f32>], rate: u32) {
-        wav::write(&self.0.path().join(name), channels, rate).unwrap();
-    }
-
-    fn get(&self, name: &str) -> Channels {
-        let (channels, rate) = wav::read(&self.0.path().join(name)).unwrap();
-        assert_eq!(rate, RATE);
-        channels
-    }
-
-    /// `words` are split at commas.
-    fn run(&self, words: &str) -> Output {
-        let program = built(&format!("release/unbraid{}", std::env::consts::EXE_SUFFIX)).unwrap();
-        Command::new(program).args(words.split(',')).current_dir(&self.0).output().unwrap()
-    }
-
-    fn succeed(&self, words: &str) -> String {
-        let output = self.run(words);
-        assert!(output.status.success() && output.stderr.is_empty(), "{words}: {output:?}");
-        String::from_utf8(output.stdout).unwrap()
-    }
-
-    #[track_caller]
-    fn refuse(&self, words: &str, cause: &str) {
-        let output = self.run(words);
-        let message = String::from_utf8(output.stderr).unwrap();
-        assert_eq!(
-            (output.status.code(), message.lines().count()),
-            (Some(1), 1),
-            "{words}: {message}"
-        );
-        assert!(message.contains(cause), "{words}: {message}");
-    }
-}
+use unbraid_synth::{Scene, difference_db, sum};
 
 #[test]
 fn it_writes_stems_that_are_the_sources_and_sum_to_the_input() {
@@ -77,6 +30,16 @@ fn a_file_per_microphone_equals_one_file() {
     folder.succeed("separate,mix.wav");
     folder.succeed("separate,Zoë {1} v1.2.WAV,rest.wav");
     assert!(folder.get("mix.source3.wav") == folder.get("Zoë {1} v1.2.source3.wav"));
+}
+
+#[test]
+fn a_file_that_starts_later_is_lined_up_with_the_first() {
+    let scene = Scene::talkers(2, RATE, 20.0, 6);
+    let (mix, late) = (scene.mix(), RATE as usize);
+    let folder = Folder::with(&mix[..1].to_vec());
+    folder.put("late.wav", &[mix[1][late..].to_vec()], RATE);
+    assert!(folder.succeed("separate,mix.wav,late.wav").contains("late.wav starts 1.000 s after"));
+    assert!(scene.gain_db(0, &folder.get("mix.source1.wav"), 2.0) > 9.0);
 }
 
 #[test]
@@ -103,17 +66,11 @@ fn bad_files_and_options_get_one_line_and_leave_nothing() {
     let mix = Scene::talkers(2, RATE, 1.0, 4).mix();
     let folder = Folder::with(&mix);
     let bytes = fs::read(folder.0.path().join("mix.wav")).unwrap();
-    for (name, bytes) in [
-        ("text", &b"no audio"[..]),
-        ("empty", &[]),
-        ("head", &bytes[..30]),
-        ("cut", &bytes[..9000]),
-    ] {
+    for (name, bytes) in [("text", &b"no audio"[..]), ("empty", &[]), ("head", &bytes[..30])] {
         fs::write(folder.0.path().join(name), bytes).unwrap();
     }
     folder.put("mono", &mix[..1], RATE);
-    folder.put("fast", &mix, 48_000);
-    folder.put("short", &[vec![0.0; 5]], RATE);
+    folder.put("fast", &mix, 384_001);
     folder.put("three", &[&mix[..], &mix[..1]].concat(), RATE);
     for (words, cause) in [
         ("missing.wav", "missing.wav"),
@@ -122,11 +79,9 @@ fn bad_files_and_options_get_one_line_and_leave_nothing() {
         ("text", "not a WAV"),
         ("empty", "not a WAV"),
         ("head", "damaged"),
-        ("cut", "cut short"),
         ("mono", "from 2 to 8, not 1"),
         ("three,three,three", "from 2 to 8, not 9"),
-        ("mix.wav,fast", "48000 Hz"),
-        ("mix.wav,short", "5 samples"),
+        ("mix.wav,fast", "not 384001"),
         ("three,--live", "not 3"),
         ("mix.wav,--sources,3", "sources must be from 2 to 2, not 3"),
         ("mix.wav,--window-ms,1e9", "window"),
@@ -135,7 +90,7 @@ fn bad_files_and_options_get_one_line_and_leave_nothing() {
     ] {
         folder.refuse(&format!("separate,{words}"), cause);
     }
-    assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 9);
+    assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 7);
 }
 
 #[test]
