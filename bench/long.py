@@ -108,11 +108,11 @@ def drift(bench: Bench) -> None:
 
 
 def measure(bench: Bench, mixes: list[np.ndarray], minutes: int, label: str) -> None:
-    """Cleans a 24-bit file per microphone that goes round the mixes, and prints what it took."""
+    """Cleans a file per microphone that goes round the mixes, and prints what it took."""
     paths = [bench.work / f"track{m}.wav" for m in range(mixes[0].shape[1])]
     samples = minutes * 60 * RATE
     for m, path in enumerate(paths):
-        with sf.SoundFile(path, "w", RATE, 1, "PCM_24") as file:
+        with sf.SoundFile(path, "w", RATE, 1, "PCM_24" if len(paths) == 2 else "PCM_16") as file:
             for n, start in enumerate(range(0, samples, len(mixes[0]))):
                 file.write(mixes[n % len(mixes)][: samples - start, m])
     timed = [sys.executable, "-c", STOPWATCH, *bench.command(paths, "--quiet")]
@@ -146,7 +146,7 @@ PARTS = {part.__name__: part for part in (joined, drift, speed, memory2, memory8
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--work", type=Path, default=Path("target/long"), help="needs 26 GB")
+    parser.add_argument("--work", type=Path, default=Path("target/long"), help="needs 20 GB")
     parser.add_argument("--unbraid", type=Path, default=Path("target/release/unbraid"))
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", action="append", choices=PARTS)

@@ -82,7 +82,7 @@ fn bad_files_and_options_get_one_line_and_leave_nothing() {
         ("mono", "from 2 to 8, not 1"),
         ("three,three,three", "from 2 to 8, not 9"),
         ("mix.wav,fast", "not 384001"),
-        ("three,--live", "not 3"),
+        ("three,three,--live", "not 6"),
         ("mix.wav,--sources,3", "sources must be from 2 to 2, not 3"),
         ("mix.wav,--window-ms,1e9", "window"),
         ("mix.wav,--method,auxiva,--bases,4", "no bases"),

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::survey::Survey;
 use super::{Timeline, cuts};
 use crate::engine::timeline::blocks;
-use crate::method::{Recording, fade_ends};
+use crate::method::Recording;
 
 /// People also move too slowly to be noticed, so no model is kept for longer than this: at least,
 /// and for each microphone, since more people take longer to be heard.
@@ -175,15 +175,7 @@ impl Chapter {
 /// What lies between the cuts, with faded ends. A cut microphone would seem to hear no bleed.
 fn without_cuts(mut signals: Vec<Vec<f32>>, sample_rate: u32) -> Vec<Vec<f32>> {
     let wholes = cuts::between(&signals, sample_rate);
-    for signal in &mut signals {
-        let mut length = 0;
-        for whole in &wholes {
-            fade_ends(&mut signal[whole.clone()], sample_rate);
-            signal.copy_within(whole.clone(), length);
-            length += whole.len();
-        }
-        signal.truncate(length);
-    }
+    signals.iter_mut().for_each(|x| cuts::keep_only(x, wholes.iter().cloned(), sample_rate));
     signals
 }
 

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::method::fade_ends;
+
 /// So many zeros in a row are a cut.
 const CUT_SECONDS: f32 = 0.005;
 const FADE_SECONDS: f32 = 0.005;
@@ -41,6 +43,22 @@ pub fn between(signals: &[Vec<f32>], sample_rate: u32) -> Vec<Range<usize>> {
         start = start.max(cut.end);
     }
     whole
+}
+
+/// Leaves some stretches of a signal, which must be in order, joined by fades.
+pub fn keep_only(
+    signal: &mut Vec<f32>,
+    kept: impl Iterator<Item = Range<usize>>,
+    sample_rate: u32,
+) {
+    let mut length = 0;
+    for stretch in kept {
+        fade_ends(&mut signal[stretch.clone()], sample_rate);
+        signal.copy_within(stretch.clone(), length);
+        length += stretch.len();
+    }
+    signal.truncate(length);
+    signal.shrink_to_fit();
 }
 
 /// For each sample, 0 in a cut and for `margin` around it, fading to 1 elsewhere.

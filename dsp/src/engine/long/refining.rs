@@ -2,17 +2,20 @@
 //!
 //! Whole stems would be a signal for every source in every microphone: 64 of them for eight.
 
-use crate::linalg::rows::{combine, tile_of};
-use crate::linalg::{ComplexLanes, LANES, Load, vectorised};
-use crate::method::{Clues, Recording};
-use crate::refine::{Following, Frames, Leakage, MASK_WINDOW_MS, Mask, Masker, Stems};
+use std::collections::BTreeSet;
+
+use super::cuts::keep_only;
+use crate::linalg::rows::{combine, inner, tile_of};
+use crate::linalg::{ComplexLanes, LANES, Lanes, Load, vectorised};
+use crate::method::Clues;
+use crate::refine::{Following, Frames, Leakage, MASK_WINDOW_MS, Mask, Masker, Stem, Stems};
 use crate::stft::{Stft, window_samples};
 
 /// How far from a sample both steps look.
 const MARGIN_SECONDS: f32 = 1.3;
-/// Leakage is measured on this much of an excerpt, or this much for each source.
+/// Leakage is measured on no more of an excerpt than this.
 const MEASURED_SECONDS: usize = 30;
-const SECONDS_FOR_EACH: usize = 4;
+const SOLO_SECONDS: f32 = 0.5;
 
 #[derive(Default)]
 pub struct Refining {
@@ -27,13 +30,10 @@ pub fn margin_samples(sample_rate: u32) -> usize {
 impl Refining {
     /// From what the filters make of an excerpt. Also gives the leakage before the mask.
     pub fn measure(own: Vec<Vec<f32>>, clues: &Clues, sample_rate: u32) -> (Self, Leakage) {
-        let seconds = MEASURED_SECONDS.max(SECONDS_FOR_EACH * own.len());
-        let own = Recording { signals: own.into(), sample_rate };
-        let mut stems: Stems =
-            own.thinned(seconds * sample_rate as usize).iter().map(|x| vec![x.clone()]).collect();
-        drop(own);
+        let mut stems: Stems = own.into_iter().map(|signal| vec![signal]).collect();
         let following = clues.moving.then(|| Following::new(&stems, sample_rate));
         following.iter().for_each(|following| following.remove_leaks(&mut stems));
+        keep_solos(&mut stems, sample_rate);
         let leakage = Leakage::measure(&stems, &Frames::new(sample_rate, MASK_WINDOW_MS));
         (Self { following, mask: Mask::new(&leakage, clues.strictness()) }, leakage)
     }
@@ -59,6 +59,32 @@ impl Refining {
     }
 }
 
+/// Shortens long stems to the moments in which each source is most alone. Only those show a leak,
+/// and any fixed part of an excerpt may have too few of them.
+fn keep_solos(stems: &mut Stems, sample_rate: u32) {
+    let (block, most) =
+        ((SOLO_SECONDS * sample_rate as f32) as usize, MEASURED_SECONDS * sample_rate as usize);
+    if stems[0][0].len() <= most {
+        return;
+    }
+    let energies = |stem: &Stem| stem[0].chunks_exact(block).map(|x| inner(x, x)).collect();
+    let energies: Vec<Vec<f32>> = stems.iter().map(energies).collect();
+    let mut kept = BTreeSet::new();
+    for (source, own) in energies.iter().enumerate() {
+        let others = |t: usize| (0..stems.len()).filter(move |&n| n != source).map(move |n| (n, t));
+        let company = |t| others(t).map(|(n, t)| energies[n][t]).sum::<f32>() / (own[t] + 1e-20);
+        let mut order: Vec<usize> = (0..own.len()).collect();
+        order.sort_by(|&a, &b| company(a).total_cmp(&company(b)));
+        kept.extend(order.into_iter().take(most / block / stems.len()));
+    }
+    let kept: Vec<usize> = kept.into_iter().collect();
+    for signal in stems.iter_mut().flatten() {
+        let runs = kept.chunk_by(|a, b| a + 1 == *b);
+        let runs = runs.map(|run| run[0] * block..(run[0] + run.len()) * block);
+        keep_only(signal, runs, sample_rate);
+    }
+}
+
 /// What the mask takes from each signal, frame by frame, so that the work stays in the cache.
 fn masked_out(signals: &[Vec<f32>], mask: &Mask, sample_rate: u32) -> Vec<Vec<f32>> {
     let (count, frames) = (signals.len(), Frames::new(sample_rate, MASK_WINDOW_MS));
@@ -71,7 +97,7 @@ fn masked_out(signals: &[Vec<f32>], mask: &Mask, sample_rate: u32) -> Vec<Vec<f3
         for ((signal, spectrum), power) in signals.iter().zip(&mut spectra).zip(&mut powers) {
             stft.analyse(signal, centre, spectrum);
             vectorised!(simd => for (power, tile) in power.as_chunks_mut().0.iter_mut().zip(spectrum) {
-                *power = crate::linalg::Lanes::from(tile.load(simd).power()).0;
+                *power = Lanes::from(tile.load(simd).power()).0;
             });
         }
         let rows: Vec<_> = powers.iter().map(|power| &power[..frames.bins]).collect();

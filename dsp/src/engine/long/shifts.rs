@@ -20,7 +20,7 @@ const FRAMES_PER_TURN: usize = 5;
 const TURNS_PER_RUN: usize = 4;
 /// The sides of a shift differ by this share, and by this many times what is usual for the source:
 /// a head that never keeps still is left to the filters that follow it.
-const LEAST_CHANGE: f32 = 0.15;
+const LEAST_CHANGE: f32 = 0.05;
 const TIMES_USUAL: f32 = 6.0;
 /// But no swaying makes them differ by this much.
 const SURE_CHANGE: f32 = 0.6;

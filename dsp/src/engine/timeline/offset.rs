@@ -9,8 +9,8 @@ use rayon::prelude::*;
 
 use super::clock::Moment;
 use super::track::{Clocked, Track};
-use crate::linalg::ComplexLanes;
 use crate::linalg::rows::{argmax, inner};
+use crate::linalg::{ComplexLanes, LANES};
 use crate::stft::{Fft, Spectrogram, Stft};
 
 /// Starts may be 60 s apart, and clocks 200 ppm. Both are searched with some to spare.
@@ -99,7 +99,7 @@ fn peaks(block: &[f32], other: &[f32], lags: usize, fft: &mut Fft) -> Vec<(f32, 
         spectrum
     });
     for (product, own) in product.iter_mut().zip(&own) {
-        for lane in 0..crate::linalg::LANES {
+        for lane in 0..LANES {
             product.set(lane, product.get(lane) * own.get(lane).conj());
         }
     }
