@@ -3,6 +3,7 @@
 mod arguments;
 mod clean;
 mod encoding;
+mod memory;
 mod methods;
 mod progress;
 mod read;
@@ -15,11 +16,6 @@ use std::process::ExitCode;
 
 use arguments::Command;
 use clap::{CommandFactory, Parser};
-
-/// It keeps freed spectrograms for reuse. The system's allocator returns each to the kernel, which
-/// takes much of the time.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let result = match Command::parse() {

@@ -18,6 +18,7 @@ use summary::{Recording, Summary};
 use unbraid_dsp::long::{self, Timeline, Track};
 
 use crate::arguments::Clean;
+use crate::memory::Thrifty;
 use crate::progress::Progress;
 use crate::write::{Destination, cannot_write};
 use crate::{read, report};
@@ -56,7 +57,8 @@ pub fn run(arguments: &Clean) -> Result<()> {
         let mut passages = Vec::new();
         if cleaned {
             progress.observe("Cleaning")?;
-            passages = long::find_bleed(&timeline, &options, &mut progress, &mut |file, bleed| {
+            let observer = &mut Thrifty(&mut progress);
+            passages = long::find_bleed(&timeline, &options, observer, &mut |file, bleed| {
                 outputs[file].remove(bleed, *amount).map_err(io::Error::other)
             })?;
         }
