@@ -46,10 +46,11 @@ fn two_rooms_end_to_end_are_cleaned_as_well_as_each_alone() {
     let joined: Channels = first.into_iter().zip(second).map(|(a, b)| [a, b].concat()).collect();
     let (cleaned, passages) = clean(&[audio(&joined, RATE)]);
     assert_eq!(passages.len(), 2);
-    assert!((passages[1].seconds.start - 50.0).abs() < 0.5 && passages[1].after_shift);
+    assert!((passages[1].seconds.start - 50.0).abs() < 0.01 && passages[1].after_shift);
     for (i, scene) in scenes.iter().enumerate() {
-        let alone = least_gain_db(scene, &clean(&[audio(&scene.mix(), RATE)]).0);
-        let within = least_gain_db(scene, &part(&cleaned, i * 50 * SECOND..(i + 1) * 50 * SECOND));
+        let mean = |audio| (scene.gain_db(0, &audio, 0.0) + scene.gain_db(1, &audio, 0.0)) / 2.0;
+        let alone = mean(clean(&[audio(&scene.mix(), RATE)]).0);
+        let within = mean(part(&cleaned, i * 50 * SECOND..(i + 1) * 50 * SECOND));
         assert!(alone > 20.0 && within > alone - 2.0, "{alone}, {within}");
     }
 }

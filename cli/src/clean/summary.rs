@@ -93,7 +93,10 @@ fn passage_notes(passages: &[Passage]) -> Vec<String> {
     let shifts = passages.iter().filter(|passage| passage.after_shift);
     let times: Vec<_> = shifts.map(|passage| clock_time(passage.seconds.start)).collect();
     if !times.is_empty() {
-        notes.push(format!("The paths to the microphones changed, and were learned again, at {}.", times.join(", ")));
+        notes.push(format!(
+            "The paths to the microphones changed, and were learned again, at {}.",
+            times.join(", ")
+        ));
     }
     let alike =
         |a: &Passage, b: &Passage| a.cleaned == b.cleaned && a.report.notes == b.report.notes;

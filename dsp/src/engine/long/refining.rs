@@ -13,7 +13,7 @@ use crate::stft::{Stft, window_samples};
 
 /// How far from a sample both steps look.
 const MARGIN_SECONDS: f32 = 1.3;
-/// Leakage is measured on no more of an excerpt than this.
+/// Steady leakage is measured on no more of an excerpt than this.
 const MEASURED_SECONDS: usize = 30;
 const SOLO_SECONDS: f32 = 0.5;
 
@@ -33,7 +33,10 @@ impl Refining {
         let mut stems: Stems = own.into_iter().map(|signal| vec![signal]).collect();
         let following = clues.moving.then(|| Following::new(&stems, sample_rate));
         following.iter().for_each(|following| following.remove_leaks(&mut stems));
-        keep_solos(&mut stems, sample_rate);
+        // A moving source's best moments are those in which it happens to leak least.
+        if !clues.moving {
+            keep_solos(&mut stems, sample_rate);
+        }
         let leakage = Leakage::measure(&stems, &Frames::new(sample_rate, MASK_WINDOW_MS));
         (Self { following, mask: Mask::new(&leakage, clues.strictness()) }, leakage)
     }

@@ -142,7 +142,7 @@ impl Stretch {
                     |part: &Part| if louder { part.lead_db >= high } else { part.lead_db <= low };
                 tiles[bin / LANES].set(bin % LANES, sum(&self.parts, bin, slip, chosen));
             }
-            let (correlation, reach) = (fft.inverse(&tiles), WINDOW / 8);
+            let (correlation, reach) = (fft.inverse(&tiles), WINDOW / 4);
             correlation.rotate_right(reach);
             let near = || correlation[..2 * reach].iter().map(|value| value.abs());
             // A reflection can be louder than the direct sound, but not earlier.
