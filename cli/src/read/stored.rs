@@ -6,8 +6,10 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
+use audio_codec_algorithms::{AdpcmImaState, decode_adpcm_ima};
 use symphonia::core::audio::Channels;
 use symphonia::core::audio::conv::ConvertibleSample;
+use symphonia::core::codecs::audio::well_known::{CODEC_ID_ADPCM_IMA_QT, CODEC_ID_PCM_S16LE};
 use symphonia::core::codecs::audio::{AudioCodecId, AudioCodecParameters};
 use symphonia::core::packet::PacketRef;
 use unbraid_dsp::long::Format;
@@ -70,9 +72,10 @@ impl Stored {
     pub fn read<S: ConvertibleSample>(&self, range: Range<u64>) -> io::Result<Vec<Vec<S>>> {
         let Layout { sample_rate, channels, codec, block_bytes, block_samples, .. } = self.layout;
         let per_packet = PACKET_BYTES.div_ceil(block_bytes);
+        let is_ima4 = codec == CODEC_ID_ADPCM_IMA_QT;
         let mut parameters = AudioCodecParameters::new();
         parameters
-            .for_codec(codec)
+            .for_codec(if is_ima4 { CODEC_ID_PCM_S16LE } else { codec })
             .with_sample_rate(sample_rate)
             .with_channels(Channels::Discrete(channels as u16))
             .with_frames_per_block(block_samples)
@@ -89,6 +92,9 @@ impl Stored {
             let count = per_packet.min(blocks.end - first);
             bytes.resize((count * block_bytes) as usize, 0);
             self.read_bytes(self.bytes.start + first * block_bytes, &mut bytes)?;
+            if is_ima4 {
+                bytes = expand_ima4(&bytes, channels);
+            }
             let packet = PacketRef::new(0, 0.into(), (count * block_samples).into(), &bytes);
             decoder
                 .decode_ref(&packet)
@@ -108,4 +114,21 @@ impl Stored {
         file.seek(SeekFrom::Start(start))?;
         file.read_exact(bytes)
     }
+}
+
+/// Apple's IMA4 as interleaved 16-bit samples. Symphonia rounds its steps unlike the encoders, and
+/// strays from them by up to five units.
+fn expand_ima4(bytes: &[u8], channels: usize) -> Vec<u8> {
+    let blocks = bytes.as_chunks::<34>().0;
+    let mut samples = vec![[0; 2]; 64 * blocks.len()];
+    for (index, [high, low, codes @ ..]) in blocks.iter().enumerate() {
+        let predictor = i16::from_be_bytes([*high, low & 0x80]);
+        let mut state = AdpcmImaState { predictor, step_index: (low & 0x7f).min(88) };
+        let first = index / channels * 64 * channels + index % channels;
+        let codes = codes.iter().flat_map(|byte| [byte & 0xf, byte >> 4]);
+        for (sample, code) in samples[first..].iter_mut().step_by(channels).zip(codes) {
+            *sample = decode_adpcm_ima(code, &mut state).to_le_bytes();
+        }
+    }
+    samples.into_flattened()
 }

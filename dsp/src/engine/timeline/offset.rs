@@ -16,6 +16,8 @@ use crate::stft::{Fft, Spectrogram, Stft};
 /// Starts may be 60 s apart, and clocks 200 ppm. Both are searched with some to spare.
 const FURTHEST_SECONDS: f64 = 62.0;
 const MOST_DRIFT: f64 = 250e-6;
+/// A shorter track is a click, which matches any other.
+const SHORTEST_SECONDS: f64 = 2.0;
 const RATE: u32 = 3000;
 /// Long enough to bring up what lies between the partials of held notes.
 const WHITENING_WINDOW: usize = 2048;
@@ -38,6 +40,9 @@ pub fn find(partner: &Clocked, track: &dyn Track) -> io::Result<Option<Moment>> 
     let (span, rate) = (partner.seconds(), f64::from(RATE));
     let listened = (BLOCKS * BLOCK) as f64 / rate;
     let shorter = (span.end - span.start).min(track.format().seconds() + FURTHEST_SECONDS);
+    if shorter.min(track.format().seconds()) < SHORTEST_SECONDS {
+        return Ok(None);
+    }
     let room = (shorter - listened).max(0.0);
     for place in &PLACES[..PLACES.len().min(1 + (4.0 * room / listened).ceil() as usize)] {
         let into = place * room;
