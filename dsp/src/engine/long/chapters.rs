@@ -1,6 +1,7 @@
 //! The stretches that each get a model, and the audio that each model is learned from.
 
 use std::io;
+use std::iter::once;
 use std::ops::Range;
 
 use super::survey::Survey;
@@ -47,7 +48,8 @@ pub struct Excerpt {
 /// At least one chapter.
 pub fn plan(survey: &Survey, shifts: &[Range<i64>]) -> Vec<Chapter> {
     let Range { start, end } = survey.span;
-    let edges = [&[start..start], shifts, &[end..end]].concat();
+    let edges: Vec<_> =
+        once(start..start).chain(shifts.iter().cloned()).chain(once(end..end)).collect();
     let longest = LONGEST_SECONDS[0].max(LONGEST_SECONDS[1] * survey.loud.len() as f32);
     let mut chapters = Vec::new();
     for pair in edges.windows(2) {
