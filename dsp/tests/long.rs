@@ -130,3 +130,15 @@ fn the_highs_are_cleaned_too_and_alike_on_any_number_of_threads() {
     let gains = [least_gain_db(&scene, &one), least_gain_db(&bright, &highs(&one))];
     assert!(gains[0] > 15.0 && gains[1] > 5.0, "{gains:?}");
 }
+
+#[test]
+fn a_change_of_seats_is_not_taken_for_drift() {
+    let voices = [talker(8000, 50.0, 110.0, 10), talker(8000, 50.0, 170.0, 11)];
+    let [before, after] = [[3.0, 3.0], [3.5, 2.5]].map(|delays_ms| {
+        let path = |n: usize, mic| if n == mic { (1.0, 0.7) } else { (0.4, delays_ms[n]) };
+        Scene::room(&voices, 2, 8000, 10, path).mix()
+    });
+    let tracks = [0, 1].map(|mic| audio(&[[&before[mic][..], &after[mic]].concat()], 8000));
+    let found = long::align(&[&tracks[0], &tracks[1]]).unwrap()[0].placements()[1];
+    assert_eq!((found.offset_seconds, found.drift_ppm), (0.0, 0.0));
+}

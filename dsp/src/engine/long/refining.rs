@@ -13,9 +13,11 @@ use crate::stft::{Stft, window_samples};
 
 /// How far from a sample both steps look.
 const MARGIN_SECONDS: f32 = 1.3;
-/// Steady leakage is measured on no more of an excerpt than this.
+/// Leakage is measured on no more of an excerpt than this.
 const MEASURED_SECONDS: usize = 30;
-const SOLO_SECONDS: f32 = 0.5;
+/// It is chosen in blocks, or in runs of them.
+const BLOCK_SECONDS: f32 = 0.5;
+const EVEN_RUN: usize = 4;
 
 #[derive(Default)]
 pub struct Refining {
@@ -33,10 +35,7 @@ impl Refining {
         let mut stems: Stems = own.into_iter().map(|signal| vec![signal]).collect();
         let following = clues.moving.then(|| Following::new(&stems, sample_rate));
         following.iter().for_each(|following| following.remove_leaks(&mut stems));
-        // A moving source's best moments are those in which it happens to leak least.
-        if !clues.moving {
-            keep_solos(&mut stems, sample_rate);
-        }
+        shorten(&mut stems, clues.moving, sample_rate);
         let leakage = Leakage::measure(&stems, &Frames::new(sample_rate, MASK_WINDOW_MS));
         (Self { following, mask: Mask::new(&leakage, clues.strictness()) }, leakage)
     }
@@ -62,30 +61,36 @@ impl Refining {
     }
 }
 
-/// Shortens long stems to the moments in which each source is most alone. Only those show a leak,
-/// and any fixed part of an excerpt may have too few of them.
-fn keep_solos(stems: &mut Stems, sample_rate: u32) {
-    let (block, most) =
-        ((SOLO_SECONDS * sample_rate as f32) as usize, MEASURED_SECONDS * sample_rate as usize);
-    if stems[0][0].len() <= most {
+/// Leaves no more of the stems than is measured. Only the moments in which a source is alone show
+/// its leak, but a moving source's best moments understate it, so those are sampled evenly.
+fn shorten(stems: &mut Stems, moving: bool, sample_rate: u32) {
+    let block = (BLOCK_SECONDS * sample_rate as f32) as usize;
+    let (all, most) = (stems[0][0].len() / block, MEASURED_SECONDS * sample_rate as usize / block);
+    if all <= most {
         return;
     }
-    let energies = |stem: &Stem| stem[0].chunks_exact(block).map(|x| inner(x, x)).collect();
-    let energies: Vec<Vec<f32>> = stems.iter().map(energies).collect();
-    let mut kept = BTreeSet::new();
-    for (source, own) in energies.iter().enumerate() {
-        let others = |t: usize| (0..stems.len()).filter(move |&n| n != source).map(move |n| (n, t));
-        let company = |t| others(t).map(|(n, t)| energies[n][t]).sum::<f32>() / (own[t] + 1e-20);
-        let mut order: Vec<usize> = (0..own.len()).collect();
-        order.sort_by(|&a, &b| company(a).total_cmp(&company(b)));
-        kept.extend(order.into_iter().take(most / block / stems.len()));
-    }
-    let kept: Vec<usize> = kept.into_iter().collect();
+    let evenly = (0..all).filter(|t| t / EVEN_RUN * most % all < most);
+    let kept = if moving { evenly.collect() } else { solos(stems, block, most) };
     for signal in stems.iter_mut().flatten() {
         let runs = kept.chunk_by(|a, b| a + 1 == *b);
         let runs = runs.map(|run| run[0] * block..(run[0] + run.len()) * block);
         keep_only(signal, runs, sample_rate);
     }
+}
+
+/// Up to `most` blocks, in order: those in which each source is most alone.
+fn solos(stems: &Stems, block: usize, most: usize) -> Vec<usize> {
+    let energies = |stem: &Stem| stem[0].chunks_exact(block).map(|x| inner(x, x)).collect();
+    let energies: Vec<Vec<f32>> = stems.iter().map(energies).collect();
+    let mut kept = BTreeSet::new();
+    for (source, own) in energies.iter().enumerate() {
+        let others = || (0..stems.len()).filter(|&n| n != source);
+        let company = |t: usize| others().map(|n| energies[n][t]).sum::<f32>() / (own[t] + 1e-20);
+        let mut order: Vec<usize> = (0..own.len()).collect();
+        order.sort_by(|&a, &b| company(a).total_cmp(&company(b)));
+        kept.extend(order.into_iter().take(most / stems.len()));
+    }
+    kept.into_iter().collect()
 }
 
 /// What the mask takes from each signal, frame by frame, so that the work stays in the cache.

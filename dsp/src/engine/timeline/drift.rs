@@ -7,7 +7,7 @@
 //! δ = argmax Σ_f | Σₜ Cₜ(f) exp(2πi f δ t) |²,    t from 0 to 1
 //! ```
 //!
-//! That needs no model of where anyone sits, and holds if they move in the middle of it.
+//! That needs no model of where anyone sits.
 
 use std::f64::consts::TAU;
 use std::io;
@@ -123,7 +123,7 @@ impl Stretch {
         };
         let parts = (0..hops.div_ceil(hops.div_ceil(PARTS))).into_par_iter().map(part);
         let parts = parts.collect::<io::Result<Vec<_>>>()?;
-        let correction = slip(&parts) / (parts.len() as f64 * part_seconds);
+        let correction = steady_drift(&parts, part_seconds);
         Ok(Self { parts, start: span.start, part_seconds, drift: drift + correction, correction })
     }
 
@@ -183,8 +183,24 @@ fn sum(parts: &[Part], bin: usize, slip: f64, chosen: impl Fn(&Part) -> bool) ->
     parts.iter().rev().fold(Complex32::ZERO, |sum, part| sum * turn + term(part))
 }
 
-/// The slip in seconds under which the parts add up best; none if they do not add up.
-fn slip(parts: &[Part]) -> f64 {
+/// The drift of all the parts, held near what most fifths of them show. Someone who changes seats
+/// moves the delay in one step, which passes for a drift only in the fifth that holds it.
+fn steady_drift(parts: &[Part], part_seconds: f64) -> f64 {
+    let drift = |parts: &[Part]| Some(slip(parts)? / (parts.len() as f64 * part_seconds));
+    let whole = drift(parts).unwrap_or(0.0);
+    if parts.len() as f64 * part_seconds < 2.0 * FIRST_SECONDS {
+        return whole;
+    }
+    let mut fifths: Vec<f64> = parts.chunks(parts.len().div_ceil(5)).filter_map(drift).collect();
+    fifths.sort_by(f64::total_cmp);
+    match fifths[..] {
+        [_, low, .., high, _] => whole.clamp(low - (high - low), high + (high - low)),
+        _ => whole,
+    }
+}
+
+/// The slip in seconds under which the parts add up best, if they add up.
+fn slip(parts: &[Part]) -> Option<f64> {
     let score = |slip: f64, bins: usize| -> f64 {
         (0..bins).map(|bin| f64::from(sum(parts, bin, slip, |_| true).norm_sqr())).sum()
     };
@@ -194,5 +210,5 @@ fn slip(parts: &[Part]) -> f64 {
         slips[argmax(scores.iter().map(|score| (score - scores[0]) as f32))]
     });
     let by_chance = parts.iter().flat_map(|part| &part.cross).map(|c| f64::from(c.norm_sqr()));
-    if score(best, BINS) > COHERENT * by_chance.sum::<f64>() { best } else { 0.0 }
+    (score(best, BINS) > COHERENT * by_chance.sum::<f64>()).then_some(best)
 }
