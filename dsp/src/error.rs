@@ -9,7 +9,7 @@ pub enum Error {
     UnevenChannels,
     #[error("the method {method} has no {option} to set")]
     UnusedOption { method: &'static str, option: &'static str },
-    #[error("live, the number of sources must be that of the microphones")]
+    #[error("live, the number of sources must be a number from that of the microphones to 4")]
     LiveSources,
     #[error("the saved model's {0} is damaged")]
     DamagedModel(&'static str),

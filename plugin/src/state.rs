@@ -6,7 +6,7 @@ use nice_plug::params::persist::PersistentField;
 use nice_plug::prelude::PluginState;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use unbraid_dsp::live::{Control, Model};
+use unbraid_dsp::live::{Control, Crowd, Model};
 
 /// The name of the field, as in `UnbraidParams`.
 const KEY: &str = "model";
@@ -43,6 +43,38 @@ struct Fields {
     separation_db: Option<f32>,
     #[serde(with = "numbers")]
     bases: Vec<f32>,
+    #[serde(default, skip_serializing_if = "Option::is_none", with = "crowd")]
+    crowd: Option<Crowd>,
+}
+
+/// The part for more sources than channels, which most projects lack.
+mod crowd {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::{Crowd, numbers};
+
+    #[derive(Serialize, Deserialize)]
+    #[serde(remote = "Crowd")]
+    struct Fields {
+        bearings: Vec<[f32; 2]>,
+        dry: bool,
+        delayed: bool,
+        #[serde(with = "numbers")]
+        covariances: Vec<f32>,
+        #[serde(with = "numbers")]
+        spectra: Vec<f32>,
+    }
+
+    pub fn serialize<S: Serializer>(crowd: &Option<Crowd>, to: S) -> Result<S::Ok, S::Error> {
+        match crowd {
+            Some(crowd) => Fields::serialize(crowd, to),
+            None => to.serialize_none(),
+        }
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Option<Crowd>, D::Error> {
+        Fields::deserialize(from).map(Some)
+    }
 }
 
 /// Long arrays, as little-endian 32-bit floats.
@@ -160,12 +192,45 @@ mod tests {
             heard_seconds: vec![12.0, 20.5],
             separation_db: Some(18.5),
             bases: Vec::new(),
+            crowd: None,
         };
         assert_eq!(
             (learned.control.model().as_deref(), learned.problem()),
             (Some(&expected), None)
         );
         assert_eq!(learned.map(Value::clone), version_1());
+    }
+
+    #[test]
+    fn more_sources_than_channels_are_saved_and_checked() {
+        let crowd = Crowd {
+            bearings: vec![[0.25, 0.0], [0.75, 0.0], [1.25, 0.0]],
+            dry: true,
+            delayed: false,
+            covariances: [0.75, 0.0, 0.25, 0.25].repeat(3),
+            spectra: vec![0.5; 6],
+        };
+        let model = |crowd| Model {
+            channels: vec![0, 1],
+            bin_hz: 8.0,
+            heard_seconds: vec![30.0; 3],
+            crowd: Some(crowd),
+            ..Model::default()
+        };
+        let learned = Learned::default();
+        learned.set(encode(&model(crowd.clone())));
+        assert_eq!(learned.control.model().as_deref(), Some(&model(crowd.clone())));
+        for damaged in [
+            Crowd { bearings: Vec::new(), ..crowd.clone() },
+            Crowd { covariances: [0.5, 0.0, 0.75, 0.5].repeat(3), ..crowd.clone() },
+            Crowd { covariances: Vec::new(), ..crowd.clone() },
+            Crowd { spectra: vec![0.5; 7], ..crowd.clone() },
+            Crowd { spectra: vec![0.5; 3 * 33], ..crowd.clone() },
+            Crowd { spectra: vec![f32::NAN; 6], ..crowd },
+        ] {
+            learned.set(encode(&model(damaged)));
+            assert_eq!((learned.control.model(), learned.problem()), (None, Some(DAMAGED)));
+        }
     }
 
     #[test]

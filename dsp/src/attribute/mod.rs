@@ -15,7 +15,7 @@ mod components;
 mod direction;
 mod kinship;
 
-pub use bearings::{Bearing, Pans, Staging, find_bearings};
+pub use bearings::{Bearing, Staging, Survey};
 pub use components::Components;
 
 use crate::cancel::checkpoint;

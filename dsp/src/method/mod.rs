@@ -15,7 +15,7 @@ mod stage;
 pub use auto::{bleed, count_panned, count_sources};
 pub use catalogue::{METHODS, Method};
 pub use fit::Reduced;
-pub use full_rank::{Moving, Plan, Start};
+pub use full_rank::{Moving, Plan, Start, refit_spectra};
 pub use job::Job;
 pub use learned::{Bases, Clues, Learned};
 pub use options::{Model, Options, Sources};

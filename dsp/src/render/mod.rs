@@ -9,6 +9,7 @@ mod guard;
 mod order;
 mod partitioned;
 mod projection;
+mod stream;
 mod wiener;
 
 pub use convolver::{Blocks, Convolver, Renderer};
@@ -18,6 +19,7 @@ pub use guard::Guard;
 pub use order::Delays;
 pub use partitioned::convolve;
 pub use projection::{Projection, Shares};
+pub use stream::{FrameStream, Framing};
 pub use wiener::Wiener;
 
 use crate::linalg::rows::combine;

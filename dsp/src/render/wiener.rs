@@ -16,10 +16,14 @@ const LEAD_HOPS: usize = 8;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Wiener {
     pub window_samples: usize,
-    /// Each with a trace of about one.
+    /// Each with a trace of one.
     pub covariances: Covariances,
+    /// The same, as the filter takes them.
+    pub(super) loaded: Vec<Lanes>,
     /// Tiles x sources x bases, each at its mean level. Together they have a mean of one.
     pub spectra: Vec<Lanes>,
+    /// Whether it is a panned mix, which is taken to be music.
+    pub panned: bool,
 }
 
 impl Wiener {
@@ -42,8 +46,8 @@ impl Wiener {
         let total = spectra.iter().map(|spectrum| f64::from(spectrum.sum())).sum::<f64>();
         let scale = (bins as f64 / (total + 1e-30)) as f32;
         spectra.iter_mut().flat_map(|spectrum| &mut spectrum.0).for_each(|x| *x *= scale);
-        covariances.entries = Covariances::loaded(&covariances.entries, covariances.channels);
-        Self { window_samples, covariances, spectra }
+        let loaded = Covariances::loaded(&covariances.entries, covariances.channels);
+        Self { window_samples, covariances, loaded, spectra, panned: false }
     }
 
     pub fn sources(&self) -> usize {
@@ -90,7 +94,8 @@ impl Wiener {
         let inputs: Vec<_> = signals.iter().map(with_margins).collect();
         let mut images = vec![vec![0.0; lead + length]; (self.sources() - 1) * channels];
         let mut stft = Stft::new(size);
-        let mut filter = FrameFilter::new(self);
+        let mut filter =
+            FrameFilter::new(channels, self.sources(), self.bases(), self.covariances.bins);
         for centre in (size / 2..lead + length + size / 2).step_by(hop) {
             for (channel, input) in inputs.iter().enumerate() {
                 filter.hear(channel, |spectrum| stft.analyse(input, centre, spectrum));

@@ -74,6 +74,18 @@ impl Covariances {
         }
     }
 
+    /// Each with `share` of both its neighbours added, and a trace of one.
+    pub fn smoothed(&self, share: f64) -> Self {
+        let mut smooth = Self::from_fn(self.channels, self.sources, self.bins, |bin, n, i, j| {
+            let around = [bin.saturating_sub(1), (bin + 1).min(self.bins - 1)];
+            around
+                .iter()
+                .fold(self.get(bin, n, i, j), |sum, &near| sum + self.get(near, n, i, j) * share)
+        });
+        smooth.normalise();
+        smooth
+    }
+
     /// `M + ε tr(M) I` for each of a run of packed matrices.
     pub fn loaded(matrices: &[Lanes], size: usize) -> Vec<Lanes> {
         let mut loaded = matrices.to_vec();

@@ -8,7 +8,7 @@ use std::f32::consts::FRAC_PI_4;
 
 use realfft::num_complex::Complex32;
 
-use super::{Bearing, Vote, poll, transform};
+use super::{Bearing, Candidate, Vote, poll, transform};
 use crate::linalg::rows::{argmax, smoothed};
 use crate::linalg::{ComplexLanes, LANES};
 use crate::stft::Fft;
@@ -20,6 +20,8 @@ const LONGEST_SECONDS: f32 = 0.003;
 /// A peak is a delay, not chance or a panned source, if it is this high beside the highest and
 /// this many steps from zero.
 const TELLING: (f32, usize) = (0.015, 3);
+/// A peak this high beside the highest is a source.
+const CERTAIN: f32 = 0.05;
 
 pub struct FrameDelays {
     step_seconds: f32,
@@ -72,20 +74,18 @@ impl FrameDelays {
         delayed.is_some_and(|&step| self.weights[step] > TELLING.0 * self.weights[peaks[0]])
     }
 
-    pub fn bearings(&self, sources: usize) -> Vec<Bearing> {
-        let mut steps = self.peaks();
-        // Sources that show no peak are put where nothing is likely to be.
-        steps.extend(0..sources);
-        steps.truncate(sources);
-        steps.sort_unstable_by(|a, b| b.cmp(a));
-        let bearing = |step: usize| {
-            let level = self.levels[step] / (self.weights[step] + 1e-20);
-            Bearing {
+    /// Strongest first.
+    pub fn candidates(&self) -> Vec<Candidate> {
+        let peaks = self.peaks();
+        let candidate = |&step: &usize| {
+            let level = self.levels[step] / self.weights[step];
+            let bearing = Bearing {
                 pan_radians: FRAC_PI_4 - level.clamp(-1.0, 1.0).asin() / 2.0,
                 delay_seconds: (step as f32 - (self.weights.len() / 2) as f32) * self.step_seconds,
-            }
+            };
+            Candidate { bearing, certain: self.weights[step] > CERTAIN * self.weights[peaks[0]] }
         };
-        steps.into_iter().map(bearing).collect()
+        peaks.iter().map(candidate).collect()
     }
 
     /// Highest first.

@@ -5,12 +5,12 @@
 
 mod delays;
 mod pans;
+mod survey;
 
 use realfft::num_complex::Complex64;
 
 use crate::stft::{Grid, Spectrogram, Stft, window_samples};
-use delays::FrameDelays;
-pub use pans::Pans;
+pub use survey::Survey;
 
 /// A source's direction.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,6 +22,16 @@ pub struct Bearing {
 }
 
 impl Bearing {
+    /// Whether two bearings can be one source's, measured twice.
+    pub fn is_near(self, other: Self, staging: Staging) -> bool {
+        let apart_degrees = (self.pan_radians - other.pan_radians).abs().to_degrees();
+        match staging {
+            Staging::Dry => apart_degrees < 0.5,
+            Staging::Finished => apart_degrees < 4.0,
+            Staging::Room => (self.delay_seconds - other.delay_seconds).abs() < 35e-6,
+        }
+    }
+
     /// How a channel hears it at a frequency.
     pub fn response(self, channel: usize, hz: f32) -> Complex64 {
         let (second, first) = f64::from(self.pan_radians).sin_cos();
@@ -41,21 +51,12 @@ pub enum Staging {
     Room,
 }
 
-/// The sources' bearings, from left to right.
-pub fn find_bearings(
-    pair: [&[f32]; 2],
-    sample_rate: u32,
-    sources: usize,
-) -> (Staging, Vec<Bearing>) {
-    let pans = Pans::new(pair, sample_rate);
-    let staging = pans.staging();
-    if staging == Staging::Room {
-        let delays = FrameDelays::new(pair, sample_rate);
-        if delays.are_telling() {
-            return (staging, delays.bearings(sources));
-        }
-    }
-    (if staging == Staging::Dry { staging } else { Staging::Finished }, pans.bearings(sources))
+/// A peak in a histogram of the votes.
+#[derive(Clone, Copy)]
+struct Candidate {
+    bearing: Bearing,
+    /// Whether it shows a source by itself, and not only one that is known to exist.
+    certain: bool,
 }
 
 /// One point's direction, as a unit vector, and how far to trust it.

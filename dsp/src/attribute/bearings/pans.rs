@@ -1,9 +1,9 @@
 //! The peaks in a histogram of pan positions.
 
-use std::f32::consts::{FRAC_PI_2, FRAC_PI_4, PI};
+use std::f32::consts::{FRAC_PI_4, PI};
 
-use super::{Bearing, Staging, poll, transform};
-use crate::linalg::rows::{argmax, smoothed};
+use super::{Bearing, Candidate, Staging, poll, transform};
+use crate::linalg::rows::smoothed;
 
 const WINDOW_MS: f32 = 128.0;
 /// The histogram spans half a turn, from 45° beyond the left, so opposite polarities have a place.
@@ -68,25 +68,13 @@ impl Pans {
         }
     }
 
-    /// How many sources there are, if the mix is panned.
-    pub fn count(&self) -> Option<usize> {
-        let certain =
-            self.peaks.iter().filter(|peak| peak.prominence > CERTAIN.0 && peak.height > CERTAIN.1);
-        (self.staging() != Staging::Room).then(|| certain.count())
-    }
-
-    /// Sources that show no peak, as wide ones do not, get the emptiest places from left to right.
-    pub(super) fn bearings(&self, sources: usize) -> Vec<Bearing> {
-        const PLACES: usize = 16;
-        let likely = self.peaks.iter().filter(|peak| peak.prominence > LIKELY);
-        let mut pans: Vec<f32> = likely.take(sources).map(|peak| peak.radians).collect();
-        while pans.len() < sources {
-            let place = |i: usize| FRAC_PI_2 * i as f32 / PLACES as f32;
-            let room = |i| pans.iter().map(|pan| (pan - place(i)).abs()).fold(PI, f32::min);
-            pans.push(place(argmax((0..=PLACES).map(room))));
-        }
-        pans.sort_by(f32::total_cmp);
-        pans.into_iter().map(|pan_radians| Bearing { pan_radians, delay_seconds: 0.0 }).collect()
+    /// Strongest first.
+    pub fn candidates(&self) -> Vec<Candidate> {
+        let candidate = |&Peak { radians, prominence, height }: &Peak| Candidate {
+            bearing: Bearing { pan_radians: radians, delay_seconds: 0.0 },
+            certain: prominence > CERTAIN.0 && height > CERTAIN.1,
+        };
+        self.peaks.iter().filter(|peak| peak.prominence > LIKELY).map(candidate).collect()
     }
 }
 

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering;
 use rtrb::{Consumer, Producer};
 
 use super::control::Attachment;
+use super::crowd::Overlay;
 use super::cuts::Cuts;
 use super::fader::Fader;
 use super::filters::Filters;
@@ -14,7 +15,7 @@ use super::gate::Gate;
 use super::learner::Learner;
 use super::link::{Answer, Learn, Link, Question};
 use super::masking::Masking;
-use super::mixer::{Mixer, Sample};
+use super::mixer::{Counts, Mixer, Sample};
 use super::routing::{Input, Routing};
 use super::timing::Timing;
 use super::watchdog::Watchdog;
@@ -56,6 +57,7 @@ pub struct Engine {
     fader: Fader,
     masking: Masking,
     gate: Gate,
+    overlay: Overlay,
     watchdog: Watchdog,
     cuts: Cuts,
     guard: Guard,
@@ -95,6 +97,7 @@ impl Engine {
         let learner = learner(timing, channels);
         let Attachment { filters, restored, tap } = control.attach(timing, channels);
         control.set_heard(filters.serial);
+        control.set_sources(channels);
         let tick = vec![vec![0.0; timing.blocks.tick]; channels];
         Ok(Self {
             timing,
@@ -109,6 +112,7 @@ impl Engine {
             convolver: Convolver::new(timing.blocks, channels, timing.longest_filter()),
             masking: Masking::new(timing, channels),
             gate: Gate::new(timing),
+            overlay: Overlay::new(timing, channels),
             watchdog: Watchdog::new(timing, filters.tolerance),
             fader: Fader::new(timing.blocks, filters),
             cuts: Cuts::new(timing),
@@ -158,6 +162,7 @@ impl Engine {
             self.fader.renderers(latency).for_each(Renderer::clear);
         }
         self.masking.clear();
+        self.overlay.clear();
         self.gate = Gate::new(self.timing);
         self.stems.iter_mut().flatten().for_each(|tick| tick.fill(0.0));
     }
@@ -215,7 +220,11 @@ impl Engine {
 
     fn aim(&mut self, settings: &Settings) {
         let sidechain = self.routing.is_folded();
-        self.mixer.aim(settings, if sidechain { 2 } else { self.stems.len() }, sidechain);
+        let wanted = settings.sources(self.input.len(), self.routing.uses_sidechain());
+        let [sources, microphones] = if sidechain { [2; 2] } else { [wanted, self.input.len()] };
+        self.overlay.aim(wanted, self.fresh);
+        self.mixer.aim(settings, Counts { sources, microphones }, sidechain);
+        self.control.set_sources(sources);
     }
 
     #[inline]
@@ -226,8 +235,8 @@ impl Engine {
         let latency = self.timing.latency(self.latency);
         let (due, ahead) = (self.history[latency], self.history[latency - self.cuts.lead()]);
         let uncut = self.cuts.next(self.routing.microphones(ahead), self.fader.used());
-        let (wet, dry) =
-            (self.watchdog.next() * self.routing.next() * uncut, self.routing.microphones(due));
+        let (open, dry) = (self.routing.next() * uncut, self.routing.microphones(due));
+        let wet = self.watchdog.next() * open;
         self.guard.hear(dry.iter().fold(0.0, |level, x| x.abs().max(level)));
         let (mut stems, last) = (Split::default(), self.stems.len() - 1);
         for (mic, mut rest) in dry.into_iter().enumerate().take(self.input.len()) {
@@ -239,6 +248,7 @@ impl Engine {
             }
             stems[last][mic] = rest;
         }
+        let own = self.overlay.next(&mut stems, dry, self.filled, open, &self.guard);
         if watched {
             // A scope that falls behind misses some.
             let _ = self.tap.push(stems);
@@ -247,11 +257,7 @@ impl Engine {
         let step = 1.0 / (DIP_SECONDS * self.timing.sample_rate as f32);
         self.level =
             (self.level + if wanted == self.latency { step } else { -step }).clamp(0.0, 1.0);
-        Sample {
-            track: due.track,
-            stems: self.routing.on_track(&stems, due),
-            own: from_fn(|n| stems[n][n]),
-        }
+        Sample { track: due.track, stems: self.routing.on_track(&stems, due), own }
     }
 
     fn tick(&mut self, settings: &Settings, pace: Pace, block_samples: usize) {
@@ -268,7 +274,6 @@ impl Engine {
         if starts_period && !settings.hold && self.can_take() {
             self.exchange(settings, pace, block_samples);
         }
-        (self.filled, self.fresh) = (0, false);
         if settings.hold {
             self.link.mark_gap();
         } else {
@@ -276,6 +281,7 @@ impl Engine {
             self.link.send(inputs.map(|&input| self.routing.microphones(input)));
         }
         self.filter();
+        (self.filled, self.fresh) = (0, false);
     }
 
     fn steer(&mut self, settings: &Settings) {
@@ -292,6 +298,7 @@ impl Engine {
     /// Makes the next tick of the stems.
     fn filter(&mut self) {
         self.read_input(0);
+        self.overlay.tick(self.fader.crowds(), &self.input, self.latency, self.fresh);
         self.convolver.tick(&self.input, self.fader.renderers(self.latency));
         if self.fader.blend(self.latency, &mut self.stems) {
             self.end_fade();

@@ -1,5 +1,6 @@
 //! The cross-fade from one set of filters to the next.
 
+use super::crowd::Frozen;
 use super::filters::Filters;
 use super::{Latency, MOST_CHANNELS, Tick};
 use crate::render::{Blocks, Renderer};
@@ -36,6 +37,12 @@ impl Fader {
 
     pub fn current(&self) -> &Filters {
         &self.current
+    }
+
+    /// The crowd of the filters that are heard, and that of the newest.
+    pub fn crowds(&self) -> [Option<&Frozen>; 2] {
+        [&self.current, self.incoming.as_ref().unwrap_or(&self.current)]
+            .map(|set| set.crowd.as_ref())
     }
 
     /// The channels that either set filters.

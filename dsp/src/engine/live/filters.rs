@@ -2,6 +2,7 @@
 
 use std::array::from_fn;
 
+use super::crowd::Frozen;
 use super::timing::Timing;
 use super::watchdog::Tolerance;
 use super::{Latency, MOST_CHANNELS, Model};
@@ -15,6 +16,8 @@ pub struct Filters {
     low: Renderer,
     full: Renderer,
     pub mask: Option<Mask>,
+    /// With this, the renderers leave the audio alone.
+    pub crowd: Option<Frozen>,
     pub tolerance: Tolerance,
     /// The channels that are filtered.
     pub used: [bool; MOST_CHANNELS],
@@ -28,8 +31,13 @@ impl Filters {
     /// With no model, or one for channels that are not there, source n is microphone n.
     pub fn new(model: Option<&Model>, timing: Timing, channels: usize, serial: u64) -> Box<Self> {
         let model = model.filter(|model| model.channels.iter().all(|&m| m < channels));
+        let model = model.filter(|model| model.crowd.is_none() || model.channels.len() == channels);
+        let freeze = |model: &Model| {
+            Some(Frozen::new(model.crowd.as_ref()?, channels, model.bin_hz, timing))
+        };
+        let demixing = model.filter(|model| model.crowd.is_none());
         let [short, long] = [Latency::Low, Latency::Full].map(|latency| timing.lookahead(latency));
-        let (low, full) = match model {
+        let (low, full) = match demixing {
             None => (spread(Vec::new(), &[], channels, short), None),
             Some(model) => {
                 let fit = |lookahead| {
@@ -47,8 +55,9 @@ impl Filters {
         Box::new(Self {
             low: Renderer::new(&low, timing.blocks),
             full: Renderer::new(&full.unwrap_or_else(|| low.delayed_to(long)), timing.blocks),
-            mask: model.and_then(|model| mask(model, timing, channels)),
-            tolerance: model.map(tolerance).unwrap_or_default(),
+            mask: demixing.and_then(|model| mask(model, timing, channels)),
+            crowd: model.and_then(freeze),
+            tolerance: demixing.map(tolerance).unwrap_or_default(),
             used: from_fn(|m| model.is_some_and(|model| model.channels.contains(&m))),
             sidechain: model.map(|model| model.sidechain),
             serial,

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use super::crowd::CrowdLearner;
 use super::filters::Filters;
 use super::link::{Answer, Heard, Learn};
 use super::memory::{Cell, Memory, sounds};
@@ -39,6 +40,8 @@ pub struct Learner {
     origin: u64,
     model: Option<Arc<Model>>,
     state: State,
+    /// It learns in place of `state` while more sources are wanted than there are channels.
+    crowd: CrowdLearner,
 }
 
 #[derive(Default)]
@@ -70,7 +73,9 @@ impl State {
     /// Goes on from a model if it was learned from these microphones.
     fn after(model: Option<&Model>, channels: usize, sidechain: bool) -> Self {
         let fits = |model: &&Model| {
-            model.sidechain == sidechain && model.channels.iter().all(|&m| m < channels)
+            model.crowd.is_none()
+                && model.sidechain == sidechain
+                && model.channels.iter().all(|&m| m < channels)
         };
         let used = model.filter(fits).map(|model| model.channels.clone()).unwrap_or_default();
         Self {
@@ -93,7 +98,8 @@ impl Learner {
     ) -> Self {
         let (origin, model) = control.origin();
         let state = State::after(model.as_deref(), channels, false);
-        Self { timing, channels, control: control.clone(), report, origin, model, state }
+        let crowd = CrowdLearner::default();
+        Self { timing, channels, control: control.clone(), report, origin, model, state, crowd }
     }
 
     fn seconds(&self, samples: usize) -> f32 {
@@ -233,11 +239,41 @@ impl Learner {
         let (heard, sidechain) = (state.memory.heard(), state.sidechain);
         model.heard_seconds = mics.iter().map(|&n| self.seconds(heard[n])).collect();
         (model.sidechain, model.channels) = (sidechain, mics);
+        self.offer(model, &report)
+    }
+
+    fn offer(&mut self, model: Model, report: &Report) -> Option<Box<Filters>> {
         model.check().ok()?;
-        self.report.lock().into_iter().for_each(|mut last| last.clone_from(&report));
+        self.report.lock().into_iter().for_each(|mut last| last.clone_from(report));
         let model = Arc::new(model);
         let serial = self.control.offer(model.clone(), self.origin)?;
         Some(Filters::new(Some(self.model.insert(model)), self.timing, self.channels, serial))
+    }
+
+    fn update_crowd(
+        &mut self,
+        heard: &Heard,
+        settings: &Settings,
+        stop: &mut dyn Observer,
+    ) -> Answer {
+        let (channels, timing) = (Vec::from_iter(0..self.channels), self.timing);
+        let sources = settings.sources(self.channels, false);
+        let fits = |model: &Arc<Model>| model.channels == channels && model.sources() == sources;
+        let previous = self.model.clone().filter(fits);
+        let model =
+            self.crowd.update(heard, previous.as_deref(), self.channels, settings, timing, stop);
+        let filters = model.and_then(|model| self.offer(model, &self.crowd.report.clone()));
+        if filters.is_some() {
+            self.state = State::default();
+        }
+        // What it hears next does not follow what it heard last.
+        self.state.cells += 1;
+        let sounding = channels.iter().filter(|&&m| sounds(&heard.frames, m)).count();
+        let status = match self.model.clone().filter(fits) {
+            None if (1..self.channels).contains(&sounding) => Status::SilentMicrophone,
+            model => self.crowd.status(model.as_deref(), settings),
+        };
+        Answer { filters, status }
     }
 }
 
@@ -252,6 +288,10 @@ impl Learn for Learner {
                 Some(Filters::new(self.model.as_deref(), self.timing, self.channels, self.origin));
             return Answer { filters, status: Status::Listening };
         }
+        if settings.sources(self.channels, heard.sidechain) > self.channels {
+            return self.update_crowd(&heard, settings, stop);
+        }
+        self.crowd = CrowdLearner::default();
         self.notice_microphones(&heard);
         self.weigh(heard.verdict);
         self.state.cells += 1;

@@ -19,6 +19,12 @@ pub struct Sample {
     pub own: Frame,
 }
 
+#[derive(Clone, Copy)]
+pub struct Counts {
+    pub sources: usize,
+    pub microphones: usize,
+}
+
 pub struct Mixer {
     /// Each for the main bus, then for the stem buses.
     now: [Gains; 2],
@@ -35,8 +41,8 @@ impl Mixer {
         Self { now: silent, from: silent, to: None, left: 0, ramp }
     }
 
-    pub fn aim(&mut self, settings: &Settings, sources: usize, sidechain: bool) {
-        let target = gains(settings, sources, sidechain);
+    pub fn aim(&mut self, settings: &Settings, counts: Counts, sidechain: bool) {
+        let target = gains(settings, counts, sidechain);
         match self.to.replace(target) {
             None => self.now = target,
             Some(to) if to != target => (self.from, self.left) = (self.now, self.ramp),
@@ -75,7 +81,7 @@ impl Mixer {
     }
 }
 
-fn gains(settings: &Settings, sources: usize, sidechain: bool) -> [Gains; 2] {
+fn gains(settings: &Settings, counts: Counts, sidechain: bool) -> [Gains; 2] {
     let silent = Gains::default();
     let listen = match settings.listen {
         Listen::Auto | Listen::DeBleed if sidechain => Listen::Source(0),
@@ -83,18 +89,19 @@ fn gains(settings: &Settings, sources: usize, sidechain: bool) -> [Gains; 2] {
     };
     match () {
         () if settings.bypass => [from_fn(|n| [f32::from(n != CENTRE); 4]), silent],
-        () if settings.stem_buses => [silent, gains_for(Listen::All, settings, sources)],
-        () => [gains_for(listen, settings, sources), silent],
+        () if settings.stem_buses => [silent, gains_for(Listen::All, settings, counts)],
+        () => [gains_for(listen, settings, counts), silent],
     }
 }
 
-fn gains_for(listen: Listen, settings: &Settings, sources: usize) -> Gains {
+fn gains_for(listen: Listen, settings: &Settings, counts: Counts) -> Gains {
+    let Counts { sources, microphones } = counts;
     let soloing = settings.strips[..sources].iter().any(|strip| strip.solo);
     let gain = |source: usize, mic: usize| {
         let strip = settings.strips[source];
         let wanted = match listen {
             Listen::Auto | Listen::All => true,
-            Listen::DeBleed => source == mic,
+            Listen::DeBleed => source == mic * (sources - 1) / (microphones - 1),
             Listen::Source(chosen) => source == chosen,
         };
         let wanted = wanted && !strip.mute && (strip.solo || !soloing);
@@ -102,7 +109,7 @@ fn gains_for(listen: Listen, settings: &Settings, sources: usize) -> Gains {
         strip.gain * if settings.removed_only { removed } else { 1.0 - removed }
     };
     from_fn(|n| match (settings.output, n) {
-        (Output::Centred, CENTRE) => from_fn(|source| gain(source, source)),
+        (Output::Centred, CENTRE) => from_fn(|source| gain(source, source.min(microphones - 1))),
         (Output::AsRecorded, ..CENTRE) => from_fn(|mic| gain(n, mic)),
         _ => Frame::default(),
     })

@@ -16,6 +16,7 @@
 
 mod audio_side;
 mod control;
+mod crowd;
 mod cuts;
 mod fader;
 mod filters;
@@ -39,6 +40,7 @@ mod worker;
 
 pub use audio_side::{Buses, Engine};
 pub use control::{Control, Status};
+pub use crowd::Crowd;
 pub use model::Model;
 pub use playback::separate;
 pub use scope::{BANDS, Column, Scope, band_hz};

@@ -5,7 +5,7 @@ use realfft::num_complex::Complex32;
 
 use super::scope::in_band;
 use super::timing::LONGEST_WINDOW_MS;
-use super::{BANDS, MOST_CHANNELS};
+use super::{BANDS, Crowd, MOST_CHANNELS};
 use crate::error::Error;
 use crate::linalg::Matrices;
 use crate::linalg::rows::decibels;
@@ -16,7 +16,7 @@ pub const BINS_PER_CELL: usize = 4;
 /// No fit comes near this gain, so a saved model that has it is damaged.
 const MOST_GAIN: f32 = 1e6;
 
-/// Learned filters for K microphones and as many sources. The fields are public so that a plugin
+/// Learned filters for K microphones. The fields are public so that a plugin
 /// can save them. Matrices are K x K, row by row.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Model {
@@ -49,17 +49,36 @@ pub struct Model {
     /// For the editor, from a method that has them: each source's equal number of NMF bases, each as
     /// [`super::BANDS`] levels from 0 to 1, at the frequencies of [`super::band_hz`].
     pub bases: Vec<f32>,
+    /// If there are more sources than microphones. There is then no response, weight or mask.
+    pub crowd: Option<Crowd>,
 }
 
 impl Model {
+    pub fn sources(&self) -> usize {
+        self.crowd.as_ref().map_or(self.channels.len(), Crowd::sources)
+    }
+
     /// Refuses values that no learner would have given.
     pub fn check(&self) -> Result<(), Error> {
-        let need = |part, sound: bool| sound.then_some(()).ok_or(Error::DamagedModel(part));
-        let shares = |values: &[f32]| values.iter().all(|x| (0.0..=1.0).contains(x));
         let size = self.channels.len();
         let in_order = self.channels.is_sorted_by(|a, b| a < b);
         need("list of channels", size > 1 && in_order && self.channels[size - 1] < MOST_CHANNELS)?;
         need("bin spacing", (700.0 / LONGEST_WINDOW_MS..=6000.0).contains(&self.bin_hz))?;
+        match &self.crowd {
+            None => self.check_filters()?,
+            Some(crowd) => crowd.damage(size).map_or(Ok(()), |part| need(part, false))?,
+        }
+        need("slack", (0.0..1e4).contains(&self.slack))?;
+        need("power", (0.0..f32::MAX).contains(&self.power))?;
+        let lengths = self.heard_seconds.iter().all(|seconds| (0.0..1e4).contains(seconds));
+        need("length", lengths && self.heard_seconds.len() == self.sources())?;
+        need("estimate", self.separation_db.is_none_or(|db| (0.0..1e3).contains(&db)))?;
+        let whole = self.bases.len().is_multiple_of(self.sources() * BANDS);
+        need("picture of its bases", whole && shares(&self.bases))
+    }
+
+    fn check_filters(&self) -> Result<(), Error> {
+        let size = self.channels.len();
         let whole = self.bins() > 0 && self.response.len().is_multiple_of(self.numbers_per_bin());
         need("response", whole && self.response.iter().all(|x| x.abs() < MOST_GAIN))?;
         let cells = self.bins().div_ceil(BINS_PER_CELL);
@@ -71,14 +90,7 @@ impl Model {
         };
         let overall = self.mask_overall.len() == pairs && shares(&self.mask_overall);
         let rows = self.mask.chunks(pairs + 1).all(row);
-        need("mask", self.mask.is_empty() || self.mask_bin_hz >= 1.0 && overall && rows)?;
-        need("slack", (0.0..1e4).contains(&self.slack))?;
-        need("power", (0.0..f32::MAX).contains(&self.power))?;
-        let lengths = self.heard_seconds.iter().all(|seconds| (0.0..1e4).contains(seconds));
-        need("length", lengths && self.heard_seconds.len() == size)?;
-        need("estimate", self.separation_db.is_none_or(|db| (0.0..1e3).contains(&db)))?;
-        let whole = self.bases.len().is_multiple_of(size * BANDS);
-        need("picture of its bases", whole && shares(&self.bases))
+        need("mask", self.mask.is_empty() || self.mask_bin_hz >= 1.0 && overall && rows)
     }
 
     fn has_definite_weight(&self, bin: usize) -> bool {
@@ -136,6 +148,14 @@ impl Model {
         let entry = |bin, i, j| self.response_at(source, bin, i, j);
         Matrices::from_fn(self.channels.len(), fft.size() / 2 + 1, entry)
     }
+}
+
+fn need(part: &'static str, sound: bool) -> Result<(), Error> {
+    sound.then_some(()).ok_or(Error::DamagedModel(part))
+}
+
+fn shares(values: &[f32]) -> bool {
+    values.iter().all(|x| (0.0..=1.0).contains(x))
 }
 
 /// A basis as [`Model::bases`] holds it, from its power in every bin.

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use super::learner::Learner;
-use super::{Buses, Control, Engine, Latency, Pace, Settings};
+use super::{Buses, Control, Engine, Latency, MOST_SOURCES, Pace, Settings};
 use crate::audio::Audio;
 use crate::engine::file::Separation;
 use crate::error::Error;
@@ -21,16 +21,19 @@ pub fn separate(
     mix.check()?;
     options.check()?;
     let (sample_rate, width) = (mix.sample_rate, mix.channels.len());
-    if ![Sources::PerMicrophone, Sources::Count(width)].contains(&options.sources) {
-        return Err(Error::LiveSources);
-    }
+    let sources = match options.sources {
+        Sources::PerMicrophone => width,
+        Sources::Count(count) if count == width || (width..=MOST_SOURCES).contains(&count) => count,
+        _ => return Err(Error::LiveSources),
+    };
+    options.method.check_sources(sources, width)?;
     let (control, report) = (Control::default(), Arc::<Mutex<Report>>::default());
     let learner = |timing, channels| Learner::new(timing, channels, &control, report.clone());
     let mut engine = Engine::with_learner(sample_rate, width, &control, learner)?;
     let settings = Settings { stem_buses: true, latency, options: *options, ..Settings::default() };
     let latency = engine.latency_samples(latency);
     let length = mix.samples() + latency;
-    let mut stems = vec![vec![vec![0.0; length]; width]; width];
+    let mut stems = vec![vec![vec![0.0; length]; width]; sources];
     for start in (0..length).step_by(BLOCK) {
         let span = start..length.min(start + BLOCK);
         let padded =

@@ -1,5 +1,5 @@
 use super::MOST_SOURCES;
-use crate::method::Options;
+use crate::method::{Options, Sources};
 
 /// Which sources are wanted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -9,7 +9,7 @@ pub enum Listen {
     Auto,
     /// All of them, each through its strip.
     All,
-    /// In each channel, its own source.
+    /// In each channel, its own source. With more sources than channels, the outer ones.
     DeBleed,
     /// One source, counted from 0.
     Source(usize),
@@ -76,7 +76,19 @@ pub struct Settings {
     /// 40 s among them.
     pub memory_seconds: Option<f32>,
     /// Windows longer than 2048 ms are cut to that, and to 1024 ms with more than two channels.
+    /// With more sources than channels the latency sets the window, there are at most 32 bases, and
+    /// a method that cannot find so many leaves it to `auto`.
     pub options: Options,
+}
+
+impl Settings {
+    /// How many sources to give: one for each channel, unless more are asked for of the track alone.
+    pub(super) fn sources(&self, channels: usize, sidechain: bool) -> usize {
+        match self.options.sources {
+            Sources::Count(count) if !sidechain => count.min(MOST_SOURCES).max(channels),
+            _ => channels,
+        }
+    }
 }
 
 impl Default for Settings {

@@ -2,11 +2,14 @@ use std::time::Duration;
 
 use super::Latency;
 use crate::refine::Frames;
-use crate::render::Blocks;
+use crate::render::{Blocks, Framing};
 use crate::stft::window_samples;
 
 pub const LONGEST_WINDOW_MS: f32 = 2048.0;
 const MASK_WINDOW_MS: f32 = 50.0;
+const FULL_HEARD_MS: usize = 128;
+const FULL_WINDOWS_MS: [usize; 2] = [128, 192];
+const LOW_WINDOWS_MS: [usize; 2] = [32, 64];
 const UPDATE_SECONDS: f32 = 0.5;
 
 /// The engine's lengths at one sample rate, in samples.
@@ -35,6 +38,18 @@ impl Timing {
     pub fn lookahead(self, latency: Latency) -> usize {
         let mask = if latency == Latency::Low { 0 } else { self.mask_window() - self.blocks.tick };
         self.latency(latency) - self.blocks.tick - mask
+    }
+
+    /// The frames for more sources than channels. Unless the mix is `dry`, the window reaches further
+    /// back, to take in more of the room. At Full the rest of the latency is for the frame's work.
+    pub fn framing(self, latency: Latency, dry: bool) -> Framing {
+        let (tick, delay) = (self.blocks.tick, self.latency(latency));
+        let whole = |ms: usize| self.sample_rate as usize * ms / 1000 / (4 * tick) * 4 * tick;
+        let (windows_ms, heard, hop) = match latency {
+            Latency::Full => (FULL_WINDOWS_MS, whole(FULL_HEARD_MS), whole(FULL_HEARD_MS) / 4),
+            Latency::Low => (LOW_WINDOWS_MS, delay, tick),
+        };
+        Framing { window: whole(windows_ms[usize::from(!dry)]), heard, hop, tick, latency: delay }
     }
 
     pub fn mask_window(self) -> usize {

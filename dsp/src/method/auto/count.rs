@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::attribute::{Components, Pans};
+use crate::attribute::Components;
 use crate::linalg::rows::decibels;
 use crate::linalg::{LANES, Lanes};
 use crate::method::{Recording, Reduced, Report, Stage, Variances, run_stages};
@@ -53,8 +53,7 @@ pub fn count_sources(recording: &Recording) -> usize {
 
 /// The pan positions in a stereo mix, which may outnumber its channels. `None` unless it is panned.
 pub fn count_panned(recording: &Recording) -> Option<usize> {
-    let probe = (recording.microphones() == 2).then(|| recording.probe())?;
-    Pans::new([&probe.signals[0], &probe.signals[1]], probe.sample_rate).count()
+    (recording.microphones() == 2).then(|| recording.survey().count())?
 }
 
 fn count_components(components: &Components, frames: usize) -> usize {

@@ -9,7 +9,7 @@ mod start;
 
 pub use fastmnmf::fit as fastmnmf;
 pub use mnmf::{Plan, fit as mnmf};
-pub use solver::Moving;
+pub use solver::{Moving, refit_spectra};
 pub use start::Start;
 
 use super::{Job, Learned};

@@ -4,11 +4,12 @@ use rayon::prelude::*;
 
 use crate::attribute::Staging;
 use crate::cancel::checkpoint;
+use crate::linalg::rows::combine;
 use crate::linalg::{Lanes, without_denormals};
 use crate::method::Iterative;
 use crate::nmf::{Slopes, Step};
 use crate::render::Wiener;
-use crate::source::{FactorBand, Factors};
+use crate::source::{FactorBand, Factors, Shape};
 use crate::spatial::{Covariances, Mixture, Wanted, improve_covariances};
 use crate::stft::Spectra;
 
@@ -101,6 +102,31 @@ impl Iterative for FullRank<'_> {
         }
         sum / (shape.bins * shape.frames) as f64
     }
+}
+
+/// Fits a frozen model's spectra to other frames of the same window. Its covariances stay, as a few
+/// frames would only lead them astray.
+pub fn refit_spectra(previous: Wiener, observed: &Spectra, iterations: usize) -> Wiener {
+    /// A basis that has faded out of a bin must be able to return, for a note that is new.
+    const LEAST_SHARE: f32 = 0.001;
+    let Wiener { window_samples, mut covariances, mut spectra, .. } = previous;
+    let (levels, shape) =
+        (observed.levels(), Shape { sources: covariances.sources, ..Shape::of(observed) });
+    covariances.set_levels(&levels);
+    let count = spectra.len() / levels.len();
+    let floor = LEAST_SHARE / count as f32;
+    for tile in spectra.chunks_mut(count) {
+        let mut total = Lanes::splat(f32::MIN_POSITIVE);
+        tile.iter().for_each(|spectrum| combine(&mut total.0, &spectrum.0, |sum, x| sum + x));
+        for spectrum in tile {
+            combine(&mut spectrum.0, &total.0, |x, total| x / total + floor);
+        }
+    }
+    let factors = Factors::from_spectra(shape, spectra);
+    let moving = Moving { spectra: true, covariances: false };
+    let mut solver = FullRank::new(observed, covariances, factors, moving);
+    (0..iterations).for_each(|_| solver.iterate());
+    solver.freeze(window_samples)
 }
 
 fn find(observed: &Spectra, tile: usize, own: &[Lanes], variances: &[Lanes], wanted: Wanted) {

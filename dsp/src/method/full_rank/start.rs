@@ -5,11 +5,12 @@ use std::time::Instant;
 use nalgebra::{DMatrix, DVector};
 
 use super::solver::{FullRank, Moving};
-use crate::attribute::{Bearing, Staging, find_bearings};
+use crate::attribute::{Bearing, Staging, Survey};
 use crate::error::Error;
-use crate::linalg::{LANES, Lanes, narrow, widen};
+use crate::linalg::{LANES, Lanes, Matrices, narrow, widen};
 use crate::method::{
-    Bases, Iterative, Job, Learned, Muted, Reduced, Report, Solver, Stage, Variances, run_stages,
+    Bases, Iterative, Job, Learned, Muted, Recording, Reduced, Report, Solver, Stage, Variances,
+    run_stages,
 };
 use crate::render::{Projection, Wiener};
 use crate::source::{Contrast, Factors, Shape};
@@ -25,10 +26,21 @@ const DEMIXING_ITERATIONS: usize = 20;
 const DEMIXED_SPREAD: f64 = 1e-3;
 const DRY_SPREAD: f64 = 1e-5;
 const FINISHED_SPREAD: f64 = 0.03;
-const ROOM_SPREAD: f64 = 0.05;
+const ROOM_SPREAD: f64 = 0.01;
+/// In a room, each source starts as so many parts of the mix to one of its direct sound. A start
+/// that is surer of itself gives the echoes to whichever source they happen to resemble.
+const ROOM_ECHOES: f64 = 3.0;
 /// A room is learned with ever more bands up to `BANDS_HZ`, for so many iterations each.
-const SETTLING: [(f32, usize); 3] = [(1.0, 10), (4.0, 10), (16.0, 10)];
+const SETTLING: [(f32, usize); 3] = [(1.0, 8), (4.0, 8), (16.0, 8)];
 const BANDS_HZ: f32 = 8000.0;
+
+impl Recording<'_> {
+    /// Where the sources lie between the first microphone and the last.
+    pub fn survey(&self) -> Survey {
+        let probe = self.probe();
+        Survey::new([&probe.signals[0], &probe.signals[self.microphones() - 1]], probe.sample_rate)
+    }
+}
 
 pub struct Start {
     pub window_samples: usize,
@@ -49,7 +61,9 @@ impl Start {
             return Self::from_demixing(job, window_ms.unwrap_or(DEMIXED_WINDOW_MS));
         }
         let window_ms = window_ms.unwrap_or(CROWDED_WINDOW_MS);
-        Self::from_bearings(job, window_samples(job.recording.sample_rate, window_ms))
+        let (window, survey) =
+            (window_samples(job.recording.sample_rate, window_ms), job.recording.survey());
+        Self::from_bearings(job, window, survey.staging, &survey.bearings(job.sources))
     }
 
     fn from_demixing(job: &mut Job, window_ms: f32) -> Result<Self, Error> {
@@ -73,14 +87,16 @@ impl Start {
         Ok(Self { window_samples, observed, covariances, staging: None, projection }.levelled())
     }
 
-    /// The bearings are taken between the first and the last microphone.
-    pub fn from_bearings(job: &mut Job, window_samples: usize) -> Result<Self, Error> {
-        let (size, probe) = (job.recording.microphones(), job.recording.probe());
-        let pair = [&probe.signals[0][..], &probe.signals[size - 1]];
-        let (staging, bearings) = find_bearings(pair, probe.sample_rate, job.sources);
+    pub fn from_bearings(
+        job: &mut Job,
+        window_samples: usize,
+        staging: Staging,
+        bearings: &[Bearing],
+    ) -> Result<Self, Error> {
+        let size = job.recording.microphones();
         let observed = job.recording.spectra(window_samples).0;
         let bin_hz = job.recording.sample_rate as f32 / window_samples as f32;
-        let covariances = towards(&bearings, staging, size, observed.bins(), bin_hz);
+        let covariances = towards(bearings, staging, &observed, bin_hz);
         let projection = Projection::untouched(size, job.sources);
         let mut start =
             Self { window_samples, observed, covariances, staging: Some(staging), projection }
@@ -118,8 +134,9 @@ impl Start {
 
     /// What was learned. For those who need fixed filters, each source's column of the demixing's
     /// inverse becomes the strongest direction of its covariance.
-    pub fn conclude(self, wiener: Wiener) -> Learned {
+    pub fn conclude(self, mut wiener: Wiener) -> Learned {
         const POWER_STEPS: usize = 4;
+        wiener.panned = self.staging.is_some_and(|staging| staging != Staging::Room);
         let Self { mut projection, observed, staging, .. } = self;
         if staging.is_none() {
             let (size, mut mixing) = (projection.microphones(), projection.mixing.clone());
@@ -164,26 +181,24 @@ impl Start {
     }
 }
 
-/// Microphones between the first and the last start out unrelated to them.
-fn towards(
-    bearings: &[Bearing],
-    staging: Staging,
-    size: usize,
-    bins: usize,
-    bin_hz: f32,
-) -> Covariances {
-    let spread = match staging {
-        Staging::Dry => DRY_SPREAD,
-        Staging::Finished => FINISHED_SPREAD,
-        Staging::Room => ROOM_SPREAD,
+/// Microphones between the first and the last start with no direct sound.
+fn towards(bearings: &[Bearing], staging: Staging, observed: &Spectra, bin_hz: f32) -> Covariances {
+    let (size, bins) = (observed.channels(), observed.bins());
+    let mix = Solver::new(observed, Matrices::identity(size, bins)).covariance();
+    let (spread, echoes) = match staging {
+        Staging::Dry => (DRY_SPREAD, 0.0),
+        Staging::Finished => (FINISHED_SPREAD, 0.0),
+        Staging::Room => (ROOM_SPREAD, ROOM_ECHOES),
     };
     let outer = |channel| channel == 0 || channel == size - 1;
     Covariances::from_fn(size, bearings.len(), bins, |bin, n, i, j| {
         let response = |channel| bearings[n].response(channel, bin as f32 * bin_hz);
-        match outer(i) && outer(j) {
+        let direct = match outer(i) && outer(j) {
             true => response(i) * response(j).conj() + f64::from(i == j) * spread,
             false => (f64::from(i == j) / 2.0).into(),
-        }
+        };
+        let power: f64 = (0..size).map(|m| f64::from(mix.get(bin, m, m).re)).sum();
+        direct + widen(mix.get(bin, i, j)) * (echoes / (power + 1e-40))
     })
 }
 

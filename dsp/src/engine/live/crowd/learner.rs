@@ -1,0 +1,131 @@
+//! When to learn a crowd.
+//!
+//! While the memory grows, the sources are sought afresh, since a fit keeps the mistakes of its
+//! first seconds. Once it is full their places stand, until a new source takes over from one that
+//! has gone. In a panned mix their spectra go on following the audio, as music moves on to new notes.
+
+use super::Crowd;
+use super::lesson::Lesson;
+use crate::attribute::{Bearing, Staging, Survey};
+use crate::engine::live::link::Heard;
+use crate::engine::live::memory::{Cell, Memory};
+use crate::engine::live::timing::Timing;
+use crate::engine::live::{Model, Settings, Status};
+use crate::method::{Observer, Options, Report};
+
+/// For all the sources together, unless the settings say otherwise, and the most that they can say.
+const MEMORY_SECONDS: f32 = 30.0;
+const MOST_MEMORY_SECONDS: f32 = 60.0;
+/// The sources are first sought after this long, and again whenever the memory has grown by this
+/// factor.
+const FIRST_SECONDS: f32 = 2.0;
+const GROWTH: f32 = 1.5;
+/// While none are known, or the memory is full, they are sought this often.
+const SURVEY_SECONDS: f32 = 8.0;
+/// Once the memory is full, one update in this many refits the spectra.
+const RESTING_TURNS: usize = 2;
+
+#[derive(Default)]
+pub struct CrowdLearner {
+    memory: Memory,
+    cells: u64,
+    /// Of those, the cells stored, and their seconds since the sources were last sought.
+    turn: usize,
+    unsurveyed: f32,
+    /// The options of the last search, and how long the memory then was.
+    sought: Option<(Options, f32)>,
+    /// Whether the model was fitted to this memory, and not loaded.
+    fitted: bool,
+    pub report: Report,
+}
+
+impl CrowdLearner {
+    /// Stores what was heard, and gives a better model if it finds one. `previous` must have as many
+    /// sources as are wanted.
+    pub fn update(
+        &mut self,
+        heard: &Heard,
+        previous: Option<&Model>,
+        channels: usize,
+        settings: &Settings,
+        timing: Timing,
+        stop: &mut dyn Observer,
+    ) -> Option<Model> {
+        let (options, sources) = (settings.options, settings.sources(channels, false));
+        let full = full_seconds(settings, sources);
+        let stored = self.remember(heard, channels, full, timing);
+        let seconds = timing.duration(self.memory.samples()).as_secs_f32();
+        let known = previous.map_or(0.0, |model| model.heard_seconds[0].min(full));
+        let (last_options, surveyed) = *self.sought.get_or_insert((options, known));
+        // A loaded model stays until the memory knows as much.
+        if seconds < if self.fitted { FIRST_SECONDS } else { known.max(FIRST_SECONDS) } {
+            return None;
+        }
+        let crowd = previous.and_then(|model| Some((model.crowd.as_ref()?, model.bin_hz)));
+        let (changed, rests) = (last_options != options, surveyed >= full);
+        let outgrown = !rests && seconds >= full.min(GROWTH * surveyed);
+        let due = self.unsurveyed >= SURVEY_SECONDS && (rests || crowd.is_none());
+        let lesson = || Lesson::new(&self.memory, channels, sources, timing);
+        if changed || outgrown || due {
+            (self.sought, self.unsurveyed) = (Some((options, seconds)), 0.0);
+            let (lesson, kept) = (lesson(), crowd.filter(|_| !changed).map(|(crowd, _)| crowd));
+            let survey = lesson.survey();
+            if let Some(bearings) = new_bearings(&survey, kept, sources, outgrown)
+                && let Some((model, report)) = lesson.fit(survey.staging, &bearings, options, stop)
+            {
+                (self.report, self.fitted) = (report, true);
+                return Some(model);
+            }
+        }
+        // Speech never says the same again, so there the latest spectra are no better than any.
+        let (crowd, bin_hz) = crowd.filter(|(crowd, _)| stored && !crowd.delayed)?;
+        (!rests || self.turn.is_multiple_of(RESTING_TURNS))
+            .then(|| lesson().refit(crowd, bin_hz, self.turn))
+    }
+
+    /// Returns whether it was new.
+    fn remember(&mut self, heard: &Heard, channels: usize, full: f32, timing: Timing) -> bool {
+        self.cells += 1;
+        let cell = Cell::new(heard, &Vec::from_iter(0..channels), self.cells, timing);
+        let Some(cell) = cell.filter(|cell| !self.memory.knows(cell)) else { return false };
+        self.unsurveyed += timing.duration(cell.samples()).as_secs_f32();
+        self.turn += 1;
+        // It drops whole cells, and must not then be short of full.
+        let room = timing.samples(full) + cell.samples().max(timing.update) + 1;
+        self.memory.push(cell);
+        self.memory.keep_last(room);
+        true
+    }
+
+    pub fn status(&self, model: Option<&Model>, settings: &Settings) -> Status {
+        let surveyed = self.sought.map_or(0.0, |(_, seconds)| seconds);
+        match model {
+            None if surveyed > 0.0 => Status::Waiting,
+            None => Status::Listening,
+            Some(model) if surveyed < full_seconds(settings, model.sources()) => Status::Learning,
+            Some(_) => Status::Resting,
+        }
+    }
+}
+
+fn full_seconds(settings: &Settings, sources: usize) -> f32 {
+    let asked = settings.memory_seconds.map(|seconds| seconds.max(5.0) * sources as f32);
+    asked.unwrap_or(MEMORY_SECONDS).min(MOST_MEMORY_SECONDS)
+}
+
+/// The bearings to fit afresh, unless those of `crowd` still serve.
+fn new_bearings(
+    survey: &Survey,
+    crowd: Option<&Crowd>,
+    sources: usize,
+    outgrown: bool,
+) -> Option<Vec<Bearing>> {
+    let found = survey.bearings(sources);
+    let Some((staging, known)) = crowd.map(Crowd::places) else { return Some(found) };
+    if !outgrown {
+        return survey.with_newcomers(staging, &known);
+    }
+    // More audio tells more of a room or a reverb, but nothing more of a pan.
+    let same = known.iter().zip(&found).all(|(old, new)| old.is_near(*new, staging));
+    (!(same && [staging, survey.staging] == [Staging::Dry; 2])).then_some(found)
+}
