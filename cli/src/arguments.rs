@@ -20,6 +20,7 @@ const SEPARATE_EXAMPLES: &str = "\
 Examples:
   unbraid separate interview.wav
   unbraid separate host.wav guest.wav --out stems
+  unbraid separate song.wav --sources 3
   unbraid separate duet.wav --method ilrma --window-ms 256 --bases 16 --json";
 
 /// Separate the sources in a recording, with no training data.
@@ -108,7 +109,7 @@ impl Common {
 #[derive(Args)]
 #[command(next_help_heading = "Tuning")]
 struct Tuning {
-    /// How many sources there are, or auto to count them [default: one per microphone]
+    /// How many sources there are, up to 8, or auto to count them [default: one per microphone]
     #[arg(long, value_name = "N|auto", value_parser = sources)]
     sources: Option<Sources>,
     /// How to separate
@@ -120,12 +121,15 @@ struct Tuning {
     /// Run exactly this many in each fit
     #[arg(long, value_name = "N")]
     iterations: Option<usize>,
-    /// NMF bases for each source [default: 8], or for all with --partition [default: 16]
+    /// NMF bases for each source, or for all with --partition [default: by the method]
     #[arg(long, value_name = "K")]
     bases: Option<usize>,
-    /// Let ILRMA's sources share their bases through a partitioning function
+    /// Let the sources of ILRMA or MNMF share their bases
     #[arg(long)]
     partition: bool,
+    /// Give each of MNMF's bases a spatial covariance of its own
+    #[arg(long, conflicts_with = "partition")]
+    per_basis: bool,
     /// AuxIVA's source model [default: laplace]
     #[arg(long, value_parser = one_of(MODELS))]
     model: Option<Model>,
@@ -140,9 +144,30 @@ struct Tuning {
 impl Tuning {
     fn options(&self) -> Options {
         let sources = self.sources.unwrap_or_default();
-        let Self { method, window_ms, iterations, bases, partition, model, update, seed, .. } =
-            *self;
-        Options { method, sources, window_ms, iterations, bases, partition, model, update, seed, ..Options::default() }
+        let Self {
+            method,
+            window_ms,
+            iterations,
+            bases,
+            partition,
+            per_basis,
+            model,
+            update,
+            seed,
+            ..
+        } = *self;
+        Options {
+            method,
+            sources,
+            window_ms,
+            iterations,
+            bases,
+            partition,
+            per_basis,
+            model,
+            update,
+            seed,
+        }
     }
 }
 

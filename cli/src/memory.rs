@@ -6,6 +6,7 @@ use unbraid_dsp::Observer;
 
 /// It keeps freed spectrograms for reuse. The system's allocator returns each to the kernel, which
 /// takes much of the time.
+#[cfg(not(windows))]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -15,6 +16,7 @@ pub struct Thrifty<'a>(pub &'a mut dyn Observer);
 
 impl Observer for Thrifty<'_> {
     fn progress(&mut self, share: f32) -> ControlFlow<()> {
+        #[cfg(not(windows))]
         if share == 0.0 {
             rayon::broadcast(|_| mimalloc::collect(true));
         }

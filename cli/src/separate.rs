@@ -7,15 +7,12 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use serde_json::json;
 use unbraid_dsp::long::{Timeline, Track};
-use unbraid_dsp::{Audio, Separation, Sources, live};
+use unbraid_dsp::{Audio, Method, Separation, Sources, live};
 
 use crate::arguments::Separate;
 use crate::progress::Progress;
 use crate::write::{Destination, Writer, cannot_write, folder_of};
 use crate::{read, report};
-
-/// No method gives more stems, so a larger request is left for the method to refuse.
-const MOST_STEMS: usize = 8;
 
 pub fn run(arguments: &Separate) -> Result<()> {
     let (started, common) = (Instant::now(), &arguments.common);
@@ -23,8 +20,9 @@ pub fn run(arguments: &Separate) -> Result<()> {
     let files = read::open(&common.inputs)?;
     let microphones = read::microphones(&files);
     let most_stems = match options.sources {
-        Sources::Count(count) => count.clamp(2, MOST_STEMS),
-        _ => microphones.max(2),
+        Sources::Count(count) => count.clamp(2, Method::MOST_SOURCES),
+        Sources::Estimate => options.method.most_sources(microphones),
+        Sources::PerMicrophone => microphones.max(2),
     };
     let paths: Vec<_> = (1..=most_stems).map(|n| stem_path(arguments, n)).collect();
     let destination = Destination::new(&paths, &common.inputs, common.force)?;

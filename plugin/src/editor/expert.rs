@@ -26,7 +26,6 @@ impl Expert {
         rect: Rect,
         params: &UnbraidParams,
         model: Option<&Arc<Model>>,
-        sources: usize,
     ) {
         panel(controls.ui.painter(), rect, CARD, CARD);
         let mut inside = rect.shrink(GAP + 1.0);
@@ -72,24 +71,16 @@ impl Expert {
             &params.memory,
             Look::new("", "How much of each source to learn from before settling"),
         );
-        self.bases(controls, inside, model, sources);
+        self.bases(controls, inside, model);
     }
 
-    fn bases(
-        &mut self,
-        controls: &Controls,
-        rect: Rect,
-        model: Option<&Arc<Model>>,
-        sources: usize,
-    ) {
+    fn bases(&mut self, controls: &Controls, rect: Rect, model: Option<&Arc<Model>>) {
         let weak = model.map(Arc::downgrade).unwrap_or_default();
         if !self.bases.0.ptr_eq(&weak) {
-            let bases = model.map_or(&[][..], |model| &model.bases);
-            let draw = |(source, bases)| {
-                controls.ui.load_texture("bases", picture(source, bases), TextureOptions::NEAREST)
-            };
-            let each = (bases.len() / BANDS / sources).max(1) * BANDS;
-            self.bases = (weak, bases.chunks(each).take(sources).enumerate().map(draw).collect());
+            let load =
+                |picture| controls.ui.load_texture("bases", picture, TextureOptions::NEAREST);
+            self.bases =
+                (weak, model.into_iter().flat_map(|model| pictures(model)).map(load).collect());
         }
         let (painter, pictures) = (controls.ui.painter(), &self.bases.1);
         let tip = "The spectra that the method describes each source with, from low to high";
@@ -116,6 +107,12 @@ impl Expert {
             );
         }
     }
+}
+
+fn pictures(model: &Model) -> impl Iterator<Item = ColorImage> {
+    let source = |n: usize| if model.crowd.is_some() { n } else { model.channels[n] };
+    let each = (model.bases.len() / model.sources()).max(1);
+    model.bases.chunks(each).enumerate().map(move |(n, bases)| picture(source(n), bases))
 }
 
 /// A column for each basis.

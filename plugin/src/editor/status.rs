@@ -125,6 +125,11 @@ impl Facts<'_> {
                 format!("Holding, and separating{estimate}"),
                 "A bounce will sound like this.",
             ),
+            Status::Resting if self.sources > self.channels => (
+                Tone::Settled,
+                format!("Settled, and separating{estimate}"),
+                "It goes on following the notes. Press Hold for a bounce that sounds like this.",
+            ),
             Status::Resting => {
                 (Tone::Settled, format!("Settled, and separating{estimate}"), "Ready to bounce.")
             }

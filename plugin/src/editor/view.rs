@@ -7,7 +7,6 @@ use std::time::Duration;
 use egui::{Align2, Context, Rect, Role, Sense, Stroke, Ui, Vec2, WidgetInfo, vec2};
 use nice_plug::prelude::ParamSetter;
 use nice_plug_egui::resizable_window::ResizableWindow;
-use unbraid_dsp::Sources;
 use unbraid_dsp::live::{Model, Scope};
 
 use super::buttons::{Controls, Look};
@@ -64,12 +63,11 @@ impl View {
         let (control, settings) = (&params.learned.control, params.settings());
         let sidechain = control.uses_sidechain();
         let channels = if sidechain { 2 } else { control.channels() };
-        let sources = match settings.options.sources {
-            Sources::Count(count) if !sidechain => count.max(channels),
-            _ => channels,
-        };
+        let sources = settings.sources(channels, sidechain);
         let model = control.model().filter(|model| {
-            model.sidechain == sidechain && model.channels.iter().all(|&m| m < channels)
+            model.sidechain == sidechain
+                && model.sources().max(channels) == sources
+                && model.channels.iter().all(|&m| m < channels)
         });
         let (status, problem) = (control.status(), params.learned.problem());
         let facts = Facts {
@@ -127,13 +125,7 @@ impl View {
         self.header(controls, rest.cut_top(28.0), params, choosing);
         status_line(controls, rest.cut_top(20.0), &facts.line());
         if unfolded && !choosing {
-            self.expert.show(
-                controls,
-                rest.cut_bottom(expert::HEIGHT),
-                params,
-                model,
-                facts.sources,
-            );
+            self.expert.show(controls, rest.cut_bottom(expert::HEIGHT), params, model);
         }
         main_controls(controls, rest.cut_bottom(43.0), params, facts.sources);
         if choosing {

@@ -97,7 +97,6 @@ impl Engine {
         let learner = learner(timing, channels);
         let Attachment { filters, restored, tap } = control.attach(timing, channels);
         control.set_heard(filters.serial);
-        control.set_sources(channels);
         let tick = vec![vec![0.0; timing.blocks.tick]; channels];
         Ok(Self {
             timing,
@@ -224,7 +223,6 @@ impl Engine {
         let [sources, microphones] = if sidechain { [2; 2] } else { [wanted, self.input.len()] };
         self.overlay.aim(wanted, self.fresh);
         self.mixer.aim(settings, Counts { sources, microphones }, sidechain);
-        self.control.set_sources(sources);
     }
 
     #[inline]

@@ -45,7 +45,6 @@ struct Shared {
     heard: AtomicU64,
     status: AtomicU8,
     sidechain: AtomicBool,
-    sources: AtomicU8,
     /// Whether a [`super::Scope`] wants the stems.
     watched: AtomicBool,
     tap: Mutex<Option<Tap>>,
@@ -126,11 +125,6 @@ impl Control {
         self.tap().as_ref().map_or(2, |tap| tap.channels)
     }
 
-    /// How many sources the engine gives, or is listening for.
-    pub fn sources(&self) -> usize {
-        usize::from(self.0.sources.load(Ordering::Relaxed)).max(2)
-    }
-
     fn replace(&self, model: Option<Arc<Model>>) {
         let state = &mut *self.state();
         state.serial += 1;
@@ -179,10 +173,6 @@ impl Control {
 
     pub(super) fn set_heard(&self, serial: u64) {
         self.0.heard.store(serial, Ordering::Relaxed);
-    }
-
-    pub(super) fn set_sources(&self, sources: usize) {
-        self.0.sources.store(sources as u8, Ordering::Relaxed);
     }
 
     pub(super) fn set_status(&self, status: Status, sidechain: bool) {

@@ -250,18 +250,12 @@ impl Learner {
         Some(Filters::new(Some(self.model.insert(model)), self.timing, self.channels, serial))
     }
 
-    fn update_crowd(
-        &mut self,
-        heard: &Heard,
-        settings: &Settings,
-        stop: &mut dyn Observer,
-    ) -> Answer {
+    fn update_crowd(&mut self, heard: &Heard, settings: &Settings) -> Answer {
         let (channels, timing) = (Vec::from_iter(0..self.channels), self.timing);
         let sources = settings.sources(self.channels, false);
         let fits = |model: &Arc<Model>| model.channels == channels && model.sources() == sources;
         let previous = self.model.clone().filter(fits);
-        let model =
-            self.crowd.update(heard, previous.as_deref(), self.channels, settings, timing, stop);
+        let model = self.crowd.update(heard, previous.as_deref(), self.channels, settings, timing);
         let filters = model.and_then(|model| self.offer(model, &self.crowd.report.clone()));
         if filters.is_some() {
             self.state = State::default();
@@ -289,7 +283,7 @@ impl Learn for Learner {
             return Answer { filters, status: Status::Listening };
         }
         if settings.sources(self.channels, heard.sidechain) > self.channels {
-            return self.update_crowd(&heard, settings, stop);
+            return self.update_crowd(&heard, settings);
         }
         self.crowd = CrowdLearner::default();
         self.notice_microphones(&heard);

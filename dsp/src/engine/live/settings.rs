@@ -83,7 +83,7 @@ pub struct Settings {
 
 impl Settings {
     /// How many sources to give: one for each channel, unless more are asked for of the track alone.
-    pub(super) fn sources(&self, channels: usize, sidechain: bool) -> usize {
+    pub fn sources(&self, channels: usize, sidechain: bool) -> usize {
         match self.options.sources {
             Sources::Count(count) if !sidechain => count.min(MOST_SOURCES).max(channels),
             _ => channels,

@@ -92,3 +92,28 @@ fn opening_and_closing_200_times_changes_no_sample_and_keeps_nothing() {
     };
     assert!(render(true) == (render(false).0, 200));
 }
+
+#[test]
+fn splitting_a_stereo_recording_gives_left_centre_and_right() {
+    let pans = [[0.95, 0.3], [0.7, 0.7], [0.3, 0.95]];
+    let voices = [110.0, 150.0, 200.0].map(|hz| unbraid_synth::talker(RATE, 14.0, hz, hz as u64));
+    let image =
+        |n: usize| pans[n].map(|gain| voices[n].iter().map(|x| 0.1 * gain * x).collect()).to_vec();
+    let (images, mut user) = ([0, 1, 2].map(image), User::new(2));
+    user.click("Split a stereo recording");
+    user.play(&unbraid_synth::sum(&images), 2);
+    assert!(user.shows("Separating") && user.shows("Name 3") && !user.shows("Name 4"));
+    user.click("Hold");
+    for (source, image) in images.iter().enumerate() {
+        user.click(&format!("Source: {}", source + 1));
+        let output = user.play(&part(&unbraid_synth::sum(&images), 0..8), 2);
+        let late = |audio: &Channels, by: usize| {
+            audio.iter().map(|x| x[8000 + by..][..110_000].to_vec()).collect()
+        };
+        let error_db = unbraid_synth::difference_db(&late(image, 0), &late(&output, 2400));
+        assert!(error_db < -6.0, "source {source}: {error_db} dB");
+    }
+    user.click("More");
+    user.click("Latency: Low");
+    assert!(user.shows("Latency Full would"));
+}

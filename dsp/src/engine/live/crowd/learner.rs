@@ -11,7 +11,7 @@ use crate::engine::live::link::Heard;
 use crate::engine::live::memory::{Cell, Memory};
 use crate::engine::live::timing::Timing;
 use crate::engine::live::{Model, Settings, Status};
-use crate::method::{Observer, Options, Report};
+use crate::method::{Options, Report};
 
 /// For all the sources together, unless the settings say otherwise, and the most that they can say.
 const MEMORY_SECONDS: f32 = 30.0;
@@ -49,7 +49,6 @@ impl CrowdLearner {
         channels: usize,
         settings: &Settings,
         timing: Timing,
-        stop: &mut dyn Observer,
     ) -> Option<Model> {
         let (options, sources) = (settings.options, settings.sources(channels, false));
         let full = full_seconds(settings, sources);
@@ -71,7 +70,7 @@ impl CrowdLearner {
             let (lesson, kept) = (lesson(), crowd.filter(|_| !changed).map(|(crowd, _)| crowd));
             let survey = lesson.survey();
             if let Some(bearings) = new_bearings(&survey, kept, sources, outgrown)
-                && let Some((model, report)) = lesson.fit(survey.staging, &bearings, options, stop)
+                && let Some((model, report)) = lesson.fit(survey.staging, &bearings, options)
             {
                 (self.report, self.fitted) = (report, true);
                 return Some(model);

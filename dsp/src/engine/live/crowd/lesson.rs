@@ -8,7 +8,7 @@ use crate::engine::live::memory::{Memory, mean_power};
 use crate::engine::live::model::picture;
 use crate::engine::live::timing::Timing;
 use crate::engine::live::{Latency, Model};
-use crate::method::{Job, Method, Observer, Options, Recording, Report, Start, refit_spectra};
+use crate::method::{Job, Method, Options, Recording, Report, Start, refit_spectra};
 use crate::stft::{Spectra, Stft, learned_bins};
 
 /// A covariance that is to serve audio still to come takes this share of each neighbouring bin's.
@@ -46,7 +46,6 @@ impl Lesson {
         staging: Staging,
         bearings: &[Bearing],
         options: Options,
-        observer: &mut dyn Observer,
     ) -> Option<(Model, Report)> {
         // With many bases, covariances fit the audio that was heard better than what is to come.
         let (bases, iterations) = match staging {
@@ -64,7 +63,8 @@ impl Lesson {
         let signals = Cow::Borrowed(&self.recording.signals[..]);
         let recording = Recording { signals, ..self.recording };
         let (sources, report) = (self.sources, Report::default());
-        let mut job = Job { recording, sources, least_window_ms: 0.0, options, observer, report };
+        let mut job =
+            Job { recording, sources, least_window_ms: 0.0, options, observer: &mut (), report };
         let start = Start::from_bearings(&mut job, self.window(staging), staging, bearings).ok()?;
         let wiener = fit(&mut job, start).ok()??.wiener?;
         let covariances = wiener.covariances.smoothed(SMOOTHING);
