@@ -63,8 +63,8 @@ def main() -> None:
         (home / ".config/ardour7").mkdir(parents=True)
         (home / ".config/ardour7/config").write_text(CONFIG)
         ardour(home, f"{LIBRARIES}/ardour-vst3-scanner", home / ".vst3/Unbraid.vst3")
-        command = [TARGET / "release/unbraid", "separate", args.mix, "--live", "--quiet"]
-        subprocess.run([*command, "--out", home], check=True)
+        live = ["--live", "--quiet", "--out", folder]
+        subprocess.run([TARGET / "release/unbraid", "separate", args.mix, *live], check=True)
         for source in (1, 2):
             project, name = home / f"source{source}", f"{args.mix.stem}.source{source}.wav"
             ardour(home, "ardour7-lua", Path(__file__).with_suffix(".lua"), project, rate, source)

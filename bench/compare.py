@@ -19,7 +19,7 @@ import speed
 HERE = Path(__file__).parent
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", "target"))
 COMMAND = str(TARGET / "release/unbraid")
-PARTS = ("auto", "methods", "live", "speed")
+PARTS = ("auto", "methods", "live", "crowded", "speed")
 # The peer's best method and window for each family, picked after the fact on seed 0.
 TUNED = {
     "podcast": ("ilrma", 2048),
@@ -32,6 +32,8 @@ TUNED = {
     "trio": ("fastmnmf2", 512),
     "panned": ("ilrma", 128),
 }
+# The same for the families with more sources than microphones.
+CROWDED = {"crowd": ("fastmnmf2", 512), "panned3": ("fastmnmf2", 128), "master": ("fastmnmf2", 128)}
 STEREO = [family for family in TUNED if family not in ("panel", "trio")]
 
 
@@ -87,6 +89,22 @@ def print_live(scenes: Path) -> None:
         print(f"{family:18}" + "".join(figures(scenes, family, *run) for run in runs), flush=True)
 
 
+def print_crowded(scenes: Path, with_peer: bool) -> None:
+    def three(*options: str) -> str:
+        return own("--sources", "{sources}", *options)
+
+    print("\nmore sources than microphones: mean, worst scene, harm")
+    for family, tuned in CROWDED.items():
+        runs = {name: (three("--method", name), 0) for name in ("auto", "mnmf", "fastmnmf")}
+        runs["auto, after 10 s"] = (three(), 10)
+        for latency in ("full", "low"):
+            runs[f"live at {latency}, after 10 s"] = (three("--live", "--latency", latency), 10)
+        if with_peer:
+            runs["peer, tuned"] = (peer(*tuned), 0)
+        for name, run in runs.items():
+            print(f"{family:8} {name:26}", figures(scenes, family, *run), flush=True)
+
+
 def seconds(command: str, mix: Path) -> float:
     with tempfile.TemporaryDirectory() as out:
         words = [word.format(mix=mix, out=out, sources=2) for word in shlex.split(command)]
@@ -114,8 +132,8 @@ def main() -> None:
     parser.add_argument("--no-peer", action="store_true", help="skip the peer's slow quality runs")
     args = parser.parse_args()
     scenes, parts = TARGET / f"scenes/seed-{args.seed}", args.only or PARTS
-    if not (scenes / f"{list(TUNED)[-1]}-3/mix.wav").exists():
-        families = [f"--family={family}" for family in TUNED]
+    if not (scenes / f"{list(CROWDED)[-1]}-3/mix.wav").exists():
+        families = [f"--family={family}" for family in TUNED | CROWDED]
         words = script("scenes.py", scenes, "--corpus", args.corpus, "--seed", args.seed, *families)
         subprocess.run(shlex.split(words), check=True, stdout=subprocess.DEVNULL)
     if "auto" in parts:
@@ -124,6 +142,8 @@ def main() -> None:
         print_methods(scenes, not args.no_peer)
     if "live" in parts:
         print_live(scenes)
+    if "crowded" in parts:
+        print_crowded(scenes, not args.no_peer)
     if "speed" in parts:
         print_speed(scenes)
 

@@ -22,7 +22,12 @@ WORKLOADS = ((2, 8192), (4, 4096))  # channels, window
 PEERS: dict[str, Callable[[np.ndarray], object]] = {
     "auxiva": lambda x: pra.bss.auxiva(x, n_iter=ITERATIONS, proj_back=False),
     "ilrma": lambda x: pra.bss.ilrma(x, n_iter=ITERATIONS, n_components=8, proj_back=False),
+    "fastmnmf": lambda x: pra.bss.fastmnmf2(x, n_src=3, n_iter=ITERATIONS, n_components=8),
 }
+OPTIONS = {"fastmnmf": "--sources 3 --bases 8"}
+# The tutorial's experiment, which took it 838 s. `mnmf` learns from frames that overlap by half.
+TUTORIAL_SECONDS = 24
+TUTORIAL = "--method mnmf --sources 3 --bases 12 --window-ms 64 --iterations 500"
 
 
 def mixture(channels: int, window: int) -> np.ndarray:
@@ -42,15 +47,28 @@ def peer_seconds(mix: np.ndarray, window: int, method: str) -> float:
     return time.perf_counter() - started
 
 
-def own_seconds(command: str, mix: np.ndarray, window: int, method: str) -> float:
+def separate(command: str, mix: np.ndarray, options: str) -> str:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "mix.wav"
         sf.write(path, mix, RATE, "FLOAT")
-        options = f"--method {method} --window-ms {1000 * window / RATE} --iterations {ITERATIONS}"
-        words = [command, "separate", str(path), "--threads", "1", "--json", *options.split()]
-        report = json.loads(subprocess.run(words, check=True, capture_output=True).stdout)
+        words = [command, "separate", str(path), "--threads", "1", *options.split()]
+        return subprocess.run(words, check=True, capture_output=True, text=True).stdout
+
+
+def own_seconds(command: str, mix: np.ndarray, window: int, method: str) -> float:
+    options = f"--method {method} --window-ms {1000 * window / RATE} --iterations {ITERATIONS}"
+    report = json.loads(separate(command, mix, f"{options} --json {OPTIONS.get(method, '')}"))
     assert (report["bins"], report["frames"]) == (window // 2 + 1, FRAMES)
     return float(report["seconds"]["solve"])
+
+
+def tutorial_seconds(command: str) -> float:
+    """The whole command's CPU time."""
+    mix = mixture(2, 4096)[: TUTORIAL_SECONDS * RATE]
+    before = os.times()
+    separate(command, mix, TUTORIAL)
+    after = os.times()
+    return after.children_user + after.children_system - sum(before[2:4])
 
 
 def print_table(command: str, repeats: int) -> None:
@@ -58,6 +76,8 @@ def print_table(command: str, repeats: int) -> None:
     for channels, window in WORKLOADS:
         mix = mixture(channels, window)
         for method in PEERS:
+            if method in OPTIONS and channels > 2:
+                continue
             runs = [
                 (peer_seconds(mix, window, method), own_seconds(command, mix, window, method))
                 for _ in range(repeats)
@@ -66,6 +86,8 @@ def print_table(command: str, repeats: int) -> None:
             print(
                 f"{method:18} {channels:8} {peer:16.1f} {own:8.2f} {peer / own:14.1f}", flush=True
             )
+    seconds = min(tutorial_seconds(command) for _ in range(repeats))
+    print(f"{TUTORIAL}, on {TUTORIAL_SECONDS} s: {seconds:.1f} s")
 
 
 def main() -> None:

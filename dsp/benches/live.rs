@@ -1,9 +1,11 @@
-//! What the live engine costs on 48 kHz stereo: `cargo bench --bench live [-- MINUTES]`.
+//! What the live engine costs on 48 kHz stereo: `cargo bench --bench live [-- MINUTES [three]]`.
+//! `three` leaves out the scenes with two sources.
 
 use std::time::{Duration, Instant};
 
 use cpu_time::{ProcessTime, ThreadTime};
 use peak_alloc::PeakAlloc;
+use unbraid_dsp::Sources;
 use unbraid_dsp::live::{Control, Engine, Latency, Listen, Pace, Settings};
 use unbraid_synth::{Channels, Scene, talker};
 
@@ -16,9 +18,8 @@ const SCENE_SECONDS: f32 = 100.0;
 const RUNS: usize = 5;
 
 /// Plays the mix in a loop, and calls back with each block's time.
-fn play(mix: &Channels, seconds: f32, latency: Latency, mut timed: impl FnMut(usize, Duration)) {
+fn play(mix: &Channels, seconds: f32, settings: &Settings, mut timed: impl FnMut(usize, Duration)) {
     let mut engine = Engine::new(RATE, 2, &Control::default()).unwrap();
-    let settings = Settings { listen: Listen::DeBleed, latency, ..Settings::default() };
     for block in 0..(seconds * RATE as f32) as usize / BLOCK {
         let (turn, start) = (block * BLOCK / mix[0].len(), block * BLOCK % mix[0].len());
         // Never quite the same twice, or the learner would know it for a loop and skip it.
@@ -26,16 +27,16 @@ fn play(mix: &Channels, seconds: f32, latency: Latency, mut timed: impl FnMut(us
         let [mut left, mut right]: [[f32; BLOCK]; 2] =
             [0, 1].map(|m| std::array::from_fn(|i| gain * mix[m][start + i]));
         let started = Instant::now();
-        engine.process(&mut [&mut left, &mut right], &settings, Pace::Offline);
+        engine.process(&mut [&mut left, &mut right], settings, Pace::Offline);
         timed(block, started.elapsed());
     }
 }
 
 /// Over the stretch in which the filters change most: each block's least time in several runs.
-fn slowest_block(mix: &Channels, latency: Latency) -> Duration {
+fn slowest_block(mix: &Channels, settings: &Settings) -> Duration {
     let mut least = vec![Duration::MAX; 20 * RATE as usize / BLOCK];
     for _ in 0..RUNS {
-        play(mix, 20.0, latency, |block, took| {
+        play(mix, 20.0, settings, |block, took| {
             least[block] = least[block].min(took);
             // As in real time, the learner finishes between blocks, so that none waits for it.
             while block % 100 == 0 && learner_is_busy() {}
@@ -52,24 +53,40 @@ fn learner_is_busy() -> bool {
 
 fn main() {
     let minutes = std::env::args().find_map(|word| word.parse().ok()).unwrap_or(5.0f32);
-    let voices = [talker(RATE, SCENE_SECONDS, 110.0, 1), talker(RATE, SCENE_SECONDS, 190.0, 2)];
+    let only = std::env::args().find(|word| word.starts_with("three"));
+    let voices = [(110.0, 1), (190.0, 2), (145.0, 3)]
+        .map(|(hz, seed)| talker(RATE, SCENE_SECONDS, hz, seed));
     let distant =
-        Scene::room(&voices, 2, RATE, 1, |n, mic| (1.0, if n == mic { 5.0 } else { 5.25 }));
-    let scenes = [("close", Scene::close_mics(&voices, RATE, 1).mix()), ("distant", distant.mix())];
+        Scene::room(&voices[..2], 2, RATE, 1, |n, mic| (1.0, if n == mic { 5.0 } else { 5.25 }));
+    let crowd = Scene::room(&voices, 2, RATE, 1, |n, mic| {
+        (1.0, 5.0 + 0.25 * (1.0 - n as f32) * mic as f32)
+    });
+    let panned = |[a, b, c]: [f32; 3]| {
+        let [left, centre, right] = &voices;
+        (0..left.len()).map(|i| a * left[i] + b * centre[i] + c * right[i]).collect()
+    };
+    let scenes = [
+        ("close", 2, Scene::close_mics(&voices[..2], RATE, 1).mix()),
+        ("distant", 2, distant.mix()),
+        ("3 distant", 3, crowd.mix()),
+        ("3 panned", 3, vec![panned([0.9, 0.7, 0.3]), panned([0.3, 0.7, 0.9])]),
+    ];
     println!("{minutes} minutes     audio thread  all threads  slowest block  heap at its peak");
-    for (name, mix) in &scenes {
+    for (name, sources, mix) in scenes.iter().filter(|scene| only.is_none() || scene.1 == 3) {
         for latency in [Latency::Low, Latency::Full] {
+            let mut settings = Settings { listen: Listen::DeBleed, latency, ..Settings::default() };
+            settings.options.sources = Sources::Count(*sources);
             HEAP.reset_peak_usage();
             let (before, thread, process) =
                 (HEAP.current_usage_as_mb(), ThreadTime::now(), ProcessTime::now());
-            play(mix, 60.0 * minutes, latency, |_, _| ());
+            play(mix, 60.0 * minutes, &settings, |_, _| ());
             let [audio, all] = [thread.elapsed(), process.elapsed()]
                 .map(|time| time.as_secs_f32() / 0.6 / minutes);
             let heap = HEAP.peak_usage_as_mb() - before;
             let slowest =
-                100.0 * slowest_block(mix, latency).as_secs_f32() * RATE as f32 / BLOCK as f32;
+                100.0 * slowest_block(mix, &settings).as_secs_f32() * RATE as f32 / BLOCK as f32;
             let case = format!("{name}, {latency:?}");
-            println!("{case:14} {audio:10.2} % {all:10.2} % {slowest:12.1} % {heap:14.0} MB");
+            println!("{case:15} {audio:9.2} % {all:10.2} % {slowest:12.1} % {heap:14.0} MB");
         }
     }
 }

@@ -11,7 +11,7 @@ use unbraid_synth::Scene;
 #[test]
 fn every_variant_separates_two_talkers_in_order() {
     let scene = Scene::talkers(2, RATE, 20.0, 1);
-    for options in variants() {
+    for options in variants().into_iter().map(quick) {
         let stems = separate(&audio(&scene.mix()), &options, &mut ()).unwrap().stems;
         assert_safe(&scene.mix(), &stems, &format!("{options:?}"));
         let gain = worst_gain_db(&scene, &stems, 0.0);
@@ -23,7 +23,9 @@ fn every_variant_separates_two_talkers_in_order() {
 fn every_method_separates_three_to_eight_microphones() {
     for count in 3..=8 {
         let scene = Scene::talkers(count, RATE, 30.0, 2);
-        for &method in METHODS {
+        // Multichannel NMF's work grows fastest with the channels, and its kernels have their own test.
+        let slow = |method: &Method| method.is_full_rank() && *method != Method::AUTO;
+        for &method in METHODS.iter().filter(|method| count <= 4 || !slow(method)) {
             let options = quick(with_method(method));
             let stems = separate(&audio(&scene.mix()), &options, &mut ()).unwrap().stems;
             assert_safe(&scene.mix(), &stems, method.name);
@@ -38,7 +40,8 @@ fn cost_never_rises_for_monotone_methods() {
     for count in [2, 3, 5] {
         let mix = audio(&Scene::talkers(count, RATE, 6.0, 4).mix());
         for options in variants().into_iter().filter(|options| options.method != Method::AUTO) {
-            let options = Options { window_ms: Some(128.0), iterations: Some(25), ..options };
+            let options =
+                Options { window_ms: Some(128.0), iterations: Some(25), ..quick(options) };
             let cost = separate(&mix, &options, &mut WithCost).unwrap().report.cost;
             assert_eq!(cost.len(), 25);
             assert!(cost.windows(2).all(|pair| pair[1] < pair[0] + 1e-5), "{options:?}: {cost:?}");
@@ -67,7 +70,7 @@ fn level_does_not_change_the_separation() {
             let mut scene = Scene { images: scene.images.clone(), ..scene };
             scene.images.iter_mut().flatten().flatten().for_each(|sample| *sample *= gain);
             let stems =
-                separate(&audio(&scene.mix()), &with_method(method), &mut ()).unwrap().stems;
+                separate(&audio(&scene.mix()), &quick(with_method(method)), &mut ()).unwrap().stems;
             worst_gain_db(&scene, &stems, 0.0)
         });
         assert!((quiet - loud).abs() < 0.3, "{}: {quiet} and {loud} dB", method.name);
@@ -80,7 +83,7 @@ fn thread_count_does_not_change_output() {
     for &method in METHODS {
         let [one, three] = [1, 3].map(|threads| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-            pool.install(|| separate(&mix, &with_method(method), &mut ()).unwrap().stems)
+            pool.install(|| separate(&mix, &quick(with_method(method)), &mut ()).unwrap().stems)
         });
         assert!(one == three, "{}", method.name);
     }

@@ -8,7 +8,7 @@ use unbraid_dsp::live::{
     self, BANDS, Latency, Listen, Mics, Output, Pace, Settings, Strip, band_hz,
 };
 use unbraid_dsp::{METHODS, Options};
-use unbraid_synth::{Channels, Scene, difference_db, instrument, peak};
+use unbraid_synth::{Channels, Scene, convolve, difference_db, peak};
 
 fn stems(mix: &Channels, options: &Options, latency: Latency) -> Vec<unbraid_dsp::Audio> {
     live::separate(&audio(mix), options, latency, &mut ()).unwrap().stems
@@ -32,7 +32,7 @@ fn bad_input_gives_safe_stems_and_learning_goes_on() {
     let scene = Scene::talkers(2, RATE, 25.0, 1);
     for (case, input) in bad_inputs() {
         for &method in METHODS {
-            let (case, options) = (format!("{case}, {}", method.name), with_method(method));
+            let (case, options) = (format!("{case}, {}", method.name), quick(with_method(method)));
             assert_safe(&input, &stems(&input, &options, Latency::Low), &case);
             let both: Channels = input
                 .iter()
@@ -143,22 +143,23 @@ fn changing_the_options_refits_what_was_heard() {
 }
 
 #[test]
-fn the_bases_show_each_sources_own_pitch() {
-    let parts = [instrument(RATE, 8.0, 900.0, 1), instrument(RATE, 8.0, 131.0, 2)];
+fn the_bases_show_each_sources_own_colour() {
+    let mut parts = voices(2, 12.0);
+    parts[0] = convolve(&parts[0], &[2.0, -1.9]);
     let mix = Scene::close_mics(&parts, RATE, 3).mix();
+    let band = |hz: f32| (0..BANDS).position(|band| band_hz(band as f32) > hz).unwrap();
     for &method in METHODS.iter().filter(|method| method.options.contains(&"bases")) {
         let mut player = Player::new(RATE, Latency::Full);
         player.settings.options = Options { bases: Some(5), ..with_method(method) };
         player.play(&mix);
         let bases = player.control.model().unwrap().bases.clone();
         assert_eq!(bases.len(), 2 * 5 * BANDS);
-        let peaks_hz = bases
-            .chunks(BANDS)
-            .map(|basis| band_hz(basis.iter().position(|&level| level == 1.0).unwrap() as f32));
-        let high: Vec<bool> = peaks_hz.map(|hz| hz > 800.0).collect();
-        let [first, second] =
-            [&high[..5], &high[5..]].map(|own| own.iter().filter(|&&x| x).count());
-        assert!(first > second, "{}: {high:?}", method.name);
+        assert!(bases.chunks(BANDS).all(|basis| basis.contains(&1.0)));
+        let level = |basis: &[f32], hz: f32| basis[band(hz)..band(2.0 * hz)].iter().sum::<f32>();
+        let tilt = |basis: &[f32]| level(basis, 2000.0) - level(basis, 200.0);
+        let tilts: Vec<f32> =
+            bases.chunks(5 * BANDS).map(|own| own.chunks(BANDS).map(tilt).sum()).collect();
+        assert!(tilts[0] > tilts[1] + 10.0, "{}: {tilts:?}", method.name);
     }
 }
 

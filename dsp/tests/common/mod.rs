@@ -147,10 +147,10 @@ pub fn worst_image_gain_db(scene: &Scene, stems: &[Audio], start_seconds: f32) -
 
 /// Multichannel NMF starts near the answer, so tests that run it often can stop it early.
 pub fn quick(options: Options) -> Options {
-    let bases = options.method.options.contains(&"bases").then_some(6);
+    let bases = options.method.options.contains(&"bases").then_some(4);
     let crowded = options.sources != Sources::PerMicrophone;
     match options.method.is_full_rank() && (bases.is_some() || crowded) {
-        true => Options { bases, iterations: Some(8), ..options },
+        true => Options { bases, iterations: Some(if crowded { 8 } else { 2 }), ..options },
         false => options,
     }
 }

@@ -23,12 +23,10 @@ pub struct Bearing {
 
 impl Bearing {
     /// Whether two bearings can be one source's, measured twice.
-    pub fn is_near(self, other: Self, staging: Staging) -> bool {
-        let apart_degrees = (self.pan_radians - other.pan_radians).abs().to_degrees();
+    fn is_near(self, other: Self, staging: Staging) -> bool {
         match staging {
-            Staging::Dry => apart_degrees < 0.5,
-            Staging::Finished => apart_degrees < 4.0,
             Staging::Room => (self.delay_seconds - other.delay_seconds).abs() < 35e-6,
+            _ => (self.pan_radians - other.pan_radians).abs().to_degrees() < 4.0,
         }
     }
 

@@ -59,14 +59,12 @@ impl Survey {
             // One source alone looks panned in any room.
             return (certain().count() > 1).then(|| self.bearings(known.len()));
         }
-        let loosely = if staged == Staging::Dry { Staging::Finished } else { staged };
         let strongest = || self.candidates.iter().take(known.len() + 1).map(|c| c.bearing);
         let (mut kept, mut gone): (Vec<Bearing>, Vec<_>) =
-            known.iter().partition(|old| strongest().any(|found| found.is_near(**old, loosely)));
+            known.iter().partition(|old| strongest().any(|found| found.is_near(**old, staged)));
         let missing = gone.len();
-        for new in certain()
-            .filter(|new| !known.iter().any(|old| new.is_near(*old, loosely)))
-            .take(missing)
+        for new in
+            certain().filter(|new| !known.iter().any(|old| new.is_near(*old, staged))).take(missing)
         {
             gone.remove(argmax(gone.iter().map(|old| -(place(*old) - place(new)).abs())));
             kept.push(new);

@@ -3,10 +3,11 @@
 use std::sync::mpsc::{Receiver, channel};
 
 use assert_no_alloc::{AllocDisabler, assert_no_alloc, violation_count};
-use unbraid_synth::Scene;
+use unbraid_synth::{Scene, talker};
 
 use super::link::{Answer, Heard, Learn};
 use super::*;
+use crate::method::Sources;
 
 #[global_allocator]
 static ALLOCATOR: AllocDisabler = AllocDisabler;
@@ -55,6 +56,30 @@ fn audio_side_never_allocates_while_filters_change() {
     let control = Control::default();
     let mut engine = Engine::new(RATE, 2, &control).unwrap();
     assert!(play_without_allocating(&mut engine, &control, Pace::Offline) > 10.0);
+}
+
+#[test]
+fn audio_side_never_allocates_while_the_number_of_sources_changes() {
+    let control = Control::default();
+    let mut engine = Engine::new(RATE, 2, &control).unwrap();
+    let seats = |n: usize, mic: usize| (1.0, 5.0 + 0.25 * (1.0 - n as f32) * mic as f32);
+    let voices = [110.0, 190.0, 145.0].map(|hz| talker(RATE, 20.0, hz, hz as u64));
+    let [left, right] = &mut Scene::room(&voices, 2, RATE, 1, seats).mix()[..] else {
+        unreachable!()
+    };
+    let mut counts = Vec::new();
+    for (i, (left, right)) in left.chunks_mut(100).zip(right.chunks_mut(100)).enumerate() {
+        let mut settings = Settings::default();
+        settings.options.sources = Sources::Count([3, 4, 2, 3][i / 800]);
+        settings.latency = if i % 300 < 200 { Latency::Full } else { Latency::Low };
+        assert_no_alloc(|| engine.process(&mut [left, right], &settings, Pace::Offline));
+        if i % 800 == 799 {
+            counts.push(control.model().unwrap().sources());
+            assert_no_alloc(|| engine.reset());
+        }
+    }
+    assert_eq!(violation_count(), 0);
+    assert_eq!(counts, [3, 4, 2, 3]);
 }
 
 #[test]

@@ -21,7 +21,7 @@ use crate::stft::{Spectra, window_samples};
 /// short enough for the sources to take turns in a bin.
 const DEMIXED_WINDOW_MS: f32 = 512.0;
 const CROWDED_WINDOW_MS: f32 = 256.0;
-const DEMIXING_ITERATIONS: usize = 20;
+const DEMIXING_ITERATIONS: usize = 30;
 /// The share of a source that is first taken to come from anywhere, in each channel.
 const DEMIXED_SPREAD: f64 = 1e-3;
 const DRY_SPREAD: f64 = 1e-5;
@@ -71,7 +71,7 @@ impl Start {
             (Reduced::new(&job.recording, window_ms, job.sources), Report::default());
         let mut solver = reduced.solver(&mut report);
         let variances = Variances::Broadband(Contrast::Laplace);
-        let stage = Stage { variances, update: Update::Ip2, iterations: DEMIXING_ITERATIONS };
+        let stage = Stage { variances, update: Update::Ip, iterations: DEMIXING_ITERATIONS };
         run_stages(&mut solver, &[stage], &mut Muted(job.observer), &mut report)?;
         job.report.solve_seconds += report.solve_seconds;
         let mut projection = reduced.restore(solver).0;

@@ -4,9 +4,7 @@
 //! first seconds. Once it is full their places stand, until a new source takes over from one that
 //! has gone. In a panned mix their spectra go on following the audio, as music moves on to new notes.
 
-use super::Crowd;
 use super::lesson::Lesson;
-use crate::attribute::{Bearing, Staging, Survey};
 use crate::engine::live::link::Heard;
 use crate::engine::live::memory::{Cell, Memory};
 use crate::engine::live::timing::Timing;
@@ -17,9 +15,10 @@ use crate::method::{Options, Report};
 const MEMORY_SECONDS: f32 = 30.0;
 const MOST_MEMORY_SECONDS: f32 = 60.0;
 /// The sources are first sought after this long, and again whenever the memory has grown by this
-/// factor.
+/// factor. A room takes longer to fit.
 const FIRST_SECONDS: f32 = 2.0;
-const GROWTH: f32 = 1.5;
+const GROWTH: f32 = 1.25;
+const GROWTH_IN_A_ROOM: f32 = 1.5;
 /// While none are known, or the memory is full, they are sought this often.
 const SURVEY_SECONDS: f32 = 8.0;
 /// Once the memory is full, one update in this many refits the spectra.
@@ -62,14 +61,21 @@ impl CrowdLearner {
         }
         let crowd = previous.and_then(|model| Some((model.crowd.as_ref()?, model.bin_hz)));
         let (changed, rests) = (last_options != options, surveyed >= full);
-        let outgrown = !rests && seconds >= full.min(GROWTH * surveyed);
+        let growth =
+            if crowd.is_some_and(|(crowd, _)| crowd.delayed) { GROWTH_IN_A_ROOM } else { GROWTH };
+        let outgrown = !rests && seconds >= full.min(growth * surveyed);
         let due = self.unsurveyed >= SURVEY_SECONDS && (rests || crowd.is_none());
         let lesson = || Lesson::new(&self.memory, channels, sources, timing);
         if changed || outgrown || due {
             (self.sought, self.unsurveyed) = (Some((options, seconds)), 0.0);
-            let (lesson, kept) = (lesson(), crowd.filter(|_| !changed).map(|(crowd, _)| crowd));
+            let lesson = lesson();
             let survey = lesson.survey();
-            if let Some(bearings) = new_bearings(&survey, kept, sources, outgrown)
+            let bearings =
+                match crowd.filter(|_| !changed && !outgrown).map(|(crowd, _)| crowd.places()) {
+                    Some((staging, known)) => survey.with_newcomers(staging, &known),
+                    None => Some(survey.bearings(sources)),
+                };
+            if let Some(bearings) = bearings
                 && let Some((model, report)) = lesson.fit(survey.staging, &bearings, options)
             {
                 (self.report, self.fitted) = (report, true);
@@ -110,21 +116,4 @@ impl CrowdLearner {
 fn full_seconds(settings: &Settings, sources: usize) -> f32 {
     let asked = settings.memory_seconds.map(|seconds| seconds.max(5.0) * sources as f32);
     asked.unwrap_or(MEMORY_SECONDS).min(MOST_MEMORY_SECONDS)
-}
-
-/// The bearings to fit afresh, unless those of `crowd` still serve.
-fn new_bearings(
-    survey: &Survey,
-    crowd: Option<&Crowd>,
-    sources: usize,
-    outgrown: bool,
-) -> Option<Vec<Bearing>> {
-    let found = survey.bearings(sources);
-    let Some((staging, known)) = crowd.map(Crowd::places) else { return Some(found) };
-    if !outgrown {
-        return survey.with_newcomers(staging, &known);
-    }
-    // More audio tells more of a room or a reverb, but nothing more of a pan.
-    let same = known.iter().zip(&found).all(|(old, new)| old.is_near(*new, staging));
-    (!(same && [staging, survey.staging] == [Staging::Dry; 2])).then_some(found)
 }

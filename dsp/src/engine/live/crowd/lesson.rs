@@ -17,7 +17,7 @@ const SMOOTHING: f64 = 0.2;
 const NEW_FRAMES: usize = 64;
 const OLD_FRAMES: usize = 128;
 const REFIT_HOP_SECONDS: f32 = 0.064;
-const REFIT_ITERATIONS: usize = 3;
+const REFIT_ITERATIONS: usize = 5;
 
 pub struct Lesson {
     /// At a mean power of one, with the same gain for all channels, so that no pan moves.
