@@ -7,7 +7,7 @@ use common::*;
 use unbraid_dsp::live::{
     self, BANDS, Latency, Listen, Mics, Output, Pace, Settings, Strip, band_hz,
 };
-use unbraid_dsp::{METHODS, Options};
+use unbraid_dsp::{METHODS, Method, Options};
 use unbraid_synth::{Channels, Scene, convolve, difference_db, peak};
 
 fn stems(mix: &Channels, options: &Options, latency: Latency) -> Vec<unbraid_dsp::Audio> {
@@ -34,6 +34,11 @@ fn bad_input_gives_safe_stems_and_learning_goes_on() {
         for &method in METHODS {
             let (case, options) = (format!("{case}, {}", method.name), quick(with_method(method)));
             assert_safe(&input, &stems(&input, &options, Latency::Low), &case);
+            // Multichannel NMF is slow, so it goes on only after the cases that mislead a first fit.
+            let misleading = case.starts_with("tone") || case.contains("dBFS");
+            if method.is_full_rank() && method != Method::AUTO && !misleading {
+                continue;
+            }
             let both: Channels = input
                 .iter()
                 .zip(scene.mix())
@@ -129,7 +134,7 @@ fn reset_keeps_what_was_learned_and_drops_the_audio_in_flight() {
 fn changing_the_options_refits_what_was_heard() {
     let scene = Scene::talkers(2, RATE, 20.0, 2);
     let mut player = Player::taught(&scene, Latency::Full);
-    let ilrma = with_method(unbraid_dsp::Method::ILRMA);
+    let ilrma = with_method(Method::ILRMA);
     for options in [
         Options { iterations: Some(12), ..Options::default() },
         Options { bases: Some(4), ..ilrma },

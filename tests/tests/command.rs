@@ -52,7 +52,9 @@ fn the_report_tells_what_ran() {
         let options = format!("--method,{},--iterations,7,--window-ms,64", method.name);
         let report = folder.succeed(&format!("separate,mix.wav,--json,--force,{options}"));
         let report: Value = serde_json::from_str(&report).unwrap();
-        assert_eq!((&report["bins"], &report["frames"]), (&513.into(), &251.into()));
+        // Multichannel NMF overlaps its frames by half, and the others by three quarters.
+        let frames = if method.name.ends_with("mnmf") { 126 } else { 251 };
+        assert_eq!((&report["bins"], &report["frames"]), (&513.into(), &frames.into()));
         assert_eq!(
             report["cost"].as_array().unwrap().iter().filter(|cost| cost.is_f64()).count(),
             7
@@ -84,7 +86,7 @@ fn bad_files_and_options_get_one_line_and_leave_nothing() {
         ("mix.wav,fast", "not 384001"),
         ("three,three,--live", "not 6"),
         ("mix.wav,--sources,9", "sources must be from 2 to 8, not 9"),
-("mix.wav,--sources,3,--method,ilrma", "sources must be from 2 to 2, not 3"),
+        ("mix.wav,--sources,3,--method,ilrma", "sources must be from 2 to 2, not 3"),
         ("mix.wav,--window-ms,1e9", "window"),
         ("mix.wav,--method,auxiva,--bases,4", "no bases"),
         ("mix.wav,--out,text", "folder"),

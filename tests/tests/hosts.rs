@@ -119,7 +119,6 @@ fn anything_a_host_does_gives_finite_samples_and_no_allocation_and_leaves_no_thr
     let restart =
         trap::allocations(|| drop(tracks[0].host.start(8000, LONGEST_BLOCK, RenderMode::Offline)));
     assert!(restart.is_none_or(|count| count > 100), "the trap sees into the plugin");
-    assert!(plugin_threads().is_none_or(|count| count >= INSTANCES - 1));
 
     for call in 0..CALLS {
         // A few of them play long enough to learn.
@@ -156,6 +155,12 @@ fn anything_a_host_does_gives_finite_samples_and_no_allocation_and_leaves_no_thr
         }
     }
     assert!(projects.iter().any(|project| project.len() > 20_000), "some had learned filters");
+    assert!(plugin_threads().is_none_or(|count| count >= INSTANCES - 1));
     drop(tracks);
-    assert_eq!(plugin_threads().unwrap_or(0), 0);
+    // The system can list a thread for a moment after it was joined.
+    let is_gone = |_| {
+        std::thread::sleep(std::time::Duration::from_millis(1));
+        plugin_threads().unwrap_or(0) == 0
+    };
+    assert!((0..50).any(is_gone));
 }

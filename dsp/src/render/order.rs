@@ -14,7 +14,8 @@ const LONGEST_DELAY_SECONDS: f32 = 0.005;
 
 impl Projection {
     /// Makes source n the one nearest microphone n, else orders the sources from left to right.
-    pub fn put_in_order(&mut self, sample_rate: u32) {
+    /// Returns whether each had a nearest microphone.
+    pub fn put_in_order(&mut self, sample_rate: u32) -> bool {
         let levels = self.find_owners();
         let nearest = if self.sources() == self.microphones() {
             best_assignment(&levels)
@@ -30,7 +31,8 @@ impl Projection {
             (m[own(a)] - m[own(b)] + n[own(b)] - n[own(a)]) / 2.0
         };
         if (0..self.sources()).all(|a| (0..a).all(|b| margin(a, b) > NEAREST_DB)) {
-            return self.reorder(&nearest);
+            self.reorder(&nearest);
+            return true;
         }
         let (last, mut delays) =
             (self.microphones() - 1, Delays::new(self.window_samples, sample_rate));
@@ -40,6 +42,7 @@ impl Projection {
             (levels[n][last] - levels[n][0]).atan() * 1e-6 - lag
         });
         self.reorder(&order);
+        false
     }
 
     /// Gives each microphone to the source that is loudest there, for its size and the

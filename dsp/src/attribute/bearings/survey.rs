@@ -9,6 +9,8 @@ use crate::linalg::rows::argmax;
 
 pub struct Survey {
     pub staging: Staging,
+    /// Whether most of the sound is in phase. A mix can be taken for finished without that.
+    in_phase: bool,
     /// Strongest first.
     candidates: Vec<Candidate>,
 }
@@ -16,23 +18,32 @@ pub struct Survey {
 impl Survey {
     pub fn new(pair: [&[f32]; 2], sample_rate: u32) -> Self {
         let pans = Pans::new(pair, sample_rate);
+        let in_phase = pans.staging() != Staging::Room;
         let staging = match pans.staging() {
             Staging::Room => {
                 let delays = FrameDelays::new(pair, sample_rate);
                 if delays.are_telling() {
-                    return Self { staging: Staging::Room, candidates: delays.candidates() };
+                    return Self {
+                        staging: Staging::Room,
+                        in_phase,
+                        candidates: delays.candidates(),
+                    };
                 }
                 Staging::Finished
             }
             panned => panned,
         };
-        Self { staging, candidates: pans.candidates() }
+        Self { staging, in_phase, candidates: pans.candidates() }
     }
 
     /// How many sources there are, if the mix is panned. In a room, an echo can pass for one.
     pub fn count(&self) -> Option<usize> {
-        let certain = self.candidates.iter().filter(|candidate| candidate.certain);
-        (self.staging != Staging::Room).then(|| certain.count())
+        // Close microphones look hard panned, and their bleed can split a peak at either edge.
+        const MIDDLE_DEGREES: std::ops::Range<f32> = 25.0..65.0;
+        let certain = || self.candidates.iter().filter(|candidate| candidate.certain);
+        let middle =
+            certain().any(|c| MIDDLE_DEGREES.contains(&c.bearing.pan_radians.to_degrees()));
+        (self.in_phase && middle).then(|| certain().count())
     }
 
     /// From left to right. Sources that show no peak, as wide ones do not, get the emptiest pans.

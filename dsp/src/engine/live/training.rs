@@ -74,9 +74,11 @@ pub fn train(
     let learned = (options.method.learn)(&mut job).ok()??;
     let (report, mut projection) = (job.report, learned.projection);
 
-    projection.put_in_order(sample_rate);
+    let nearest = projection.put_in_order(sample_rate);
+    // Sources at their own microphones go by those, even if a first fit had them the other way round.
+    let close = learned.clues.map_or(nearest && learned.wiener.is_some(), |clues| clues.close);
     let mut model = shape(&projection, sample_rate, &gains, seconds);
-    if let Some(previous) = previous.filter(|_| learned.clues.is_none_or(|clues| !clues.close))
+    if let Some(previous) = previous.filter(|_| !close)
         && projection.reorder_by(|n, place| -distance((&model, n), (previous, place)))
     {
         model = shape(&projection, sample_rate, &gains, seconds);

@@ -38,7 +38,10 @@ impl Overlay {
             let framing = timing.framing([Latency::Low, Latency::Full][index / 2], index % 2 == 1);
             let bins = learned_bins(framing.window, timing.sample_rate);
             let filter = FrameFilter::new(channels, MOST_SOURCES, MOST_BASES, bins);
-            FrameStream::new(framing, filter, channels, MOST_SOURCES)
+            let mut stream = FrameStream::new(framing, filter, channels, MOST_SOURCES);
+            // Zeroed memory is only mapped when it is first written, which must not be in a callback.
+            std::hint::black_box(&mut stream).clear();
+            stream
         };
         Self {
             channels,
