@@ -26,6 +26,7 @@ impl Expert {
         rect: Rect,
         params: &UnbraidParams,
         model: Option<&Arc<Model>>,
+        crowded: bool,
     ) {
         panel(controls.ui.painter(), rect, CARD, CARD);
         let mut inside = rect.shrink(GAP + 1.0);
@@ -64,7 +65,7 @@ impl Expert {
         controls.knob(
             second.cut_left(164.0),
             &params.window,
-            Look::new("", "Longer removes more of the room, but needs more audio"),
+            Look { enabled: !crowded, ..Look::new("", "Longer removes more of the room. With more sources than microphones it is fixed") },
         );
         controls.knob(
             second,

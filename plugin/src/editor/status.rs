@@ -144,11 +144,11 @@ impl Facts<'_> {
             () if !self.changes_sound() => {
                 "Nothing is removed yet: click a source, move a fader, or choose De-bleed."
             }
-            () if self.sources > self.channels && settings.latency == Latency::Low => LOW_ADVICE,
+            () if self.sources > self.channels && settings.latency == Latency::Low => {
+                "Latency Full would separate about 1 to 4 dB better."
+            }
             () => advice,
         };
         Line { tone, headline, advice }
     }
 }
-
-const LOW_ADVICE: &str = "Latency Full would separate far more.";

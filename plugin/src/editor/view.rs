@@ -125,7 +125,13 @@ impl View {
         self.header(controls, rest.cut_top(28.0), params, choosing);
         status_line(controls, rest.cut_top(20.0), &facts.line());
         if unfolded && !choosing {
-            self.expert.show(controls, rest.cut_bottom(expert::HEIGHT), params, model);
+            self.expert.show(
+                controls,
+                rest.cut_bottom(expert::HEIGHT),
+                params,
+                model,
+                facts.sources > facts.channels,
+            );
         }
         main_controls(controls, rest.cut_bottom(43.0), params, facts.sources);
         if choosing {

@@ -114,6 +114,9 @@ fn splitting_a_stereo_recording_gives_left_centre_and_right() {
         assert!(error_db < -6.0, "source {source}: {error_db} dB");
     }
     user.click("More");
+    user.gestures();
+    user.drag("Window", egui::vec2(100.0, 0.0), Modifiers::NONE);
+    assert!(user.gestures().is_empty(), "the window is fixed here, so it is greyed");
     user.click("Latency: Low");
     assert!(user.shows("Latency Full would"));
 }
