@@ -133,7 +133,7 @@ impl View {
                 facts.sources > facts.channels,
             );
         }
-        main_controls(controls, rest.cut_bottom(43.0), params, facts.sources);
+        main_controls(controls, rest.cut_bottom(43.0), params, facts);
         if choosing {
             if jobs::show(controls, rest, params) {
                 (self.choosing, params.remembered().welcomed) = (false, true);
@@ -278,8 +278,9 @@ fn status_line(controls: &Controls, mut rect: Rect, Line { tone, headline, advic
     );
 }
 
-fn main_controls(controls: &mut Controls, mut rect: Rect, params: &UnbraidParams, sources: usize) {
-    let has_bases = params.method().options.contains(&"bases");
+fn main_controls(controls: &mut Controls, mut rect: Rect, params: &UnbraidParams, facts: &Facts) {
+    let sources = facts.sources;
+    let has_bases = params.method().options.contains(&"bases") || sources > facts.channels;
     let tip = if has_bases {
         "How many spectra each source is described with"
     } else {

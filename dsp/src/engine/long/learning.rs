@@ -97,7 +97,9 @@ impl Fit<'_> {
         };
         let mut learned = (self.options.method.learn)(&mut job)?;
         self.report = job.report;
-        learned.iter_mut().for_each(|learned| learned.projection.put_in_order(sample_rate));
+        if let Some(learned) = &mut learned {
+            learned.projection.put_in_order(sample_rate);
+        }
         Ok(learned)
     }
 
