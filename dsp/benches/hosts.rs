@@ -33,7 +33,7 @@ fn slowest_removal(mix: &Channels, options: Options) -> Duration {
             method: Method::AUXIVA,
             iterations: Some(1),
             window_ms: Some(64.0),
-            ..Options::default()
+            ..options
         };
         let blocks = (SECONDS - 3) * RATE as usize / BLOCK;
         (0..blocks).for_each(|block| {

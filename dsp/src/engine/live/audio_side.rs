@@ -25,7 +25,7 @@ use super::{
 use crate::audio::{Audio, repaired};
 use crate::error::{Error, check_range};
 use crate::linalg::rows::combine;
-use crate::linalg::without_denormals;
+use crate::linalg::{with_channels, without_denormals};
 use crate::render::{Convolver, Guard, Renderer};
 
 /// The output dips for twice this while the latency changes.
@@ -162,7 +162,7 @@ impl Engine {
         }
         self.masking.clear();
         self.overlay.clear();
-        self.gate = Gate::new(self.timing);
+        self.gate.clear();
         self.stems.iter_mut().flatten().for_each(|tick| tick.fill(0.0));
     }
 
@@ -187,34 +187,50 @@ impl Engine {
             self.latency = settings.latency;
         }
         self.aim(settings);
-        let watched = self.control.watched().load(Ordering::Relaxed);
-        let shares = [self.width, buses.sidechain.len().max(1)].map(|count| 1.0 / count as f32);
-        without_denormals(|| {
-            for i in 0..samples {
-                let (frame, side) =
-                    (read(track, self.width, i), read(buses.sidechain, MOST_CHANNELS, i));
-                let mean = |[a, b, c, d]: Frame, share: f32| ((a + b) + (c + d)) * share;
-                let input = Input {
-                    track: frame,
-                    mid: mean(frame, shares[0]),
-                    side: mean(side, shares[1]),
-                };
-                let sample = self.step(input, settings.latency, watched);
-                write(track, i, self.mixer.mix(&sample), self.level);
-                for (source, bus) in buses.stems.iter_mut().enumerate() {
-                    write(bus, i, self.mixer.stem(source, &sample), self.level);
-                }
-                if self.filled == self.timing.blocks.tick {
-                    self.tick(settings, pace, samples);
-                }
-            }
-        });
+        without_denormals(
+            || with_channels!(self.input.len(), K => self.run::<K>(track, buses, settings, pace, samples); 2 3 4),
+        );
         let status = match () {
             () if self.watchdog.is_misfit() => Status::Misfit,
             () if settings.hold => Status::Holding,
             () => self.learning,
         };
         self.control.set_status(status, self.routing.uses_sidechain());
+    }
+
+    /// `K` is the number of microphones, so that the loops over them unroll.
+    fn run<const K: usize>(
+        &mut self,
+        track: &mut [&mut [f32]],
+        buses: &mut Buses,
+        settings: &Settings,
+        pace: Pace,
+        samples: usize,
+    ) {
+        let watched = self.control.watched().load(Ordering::Relaxed);
+        let shares = [self.width, buses.sidechain.len().max(1)].map(|count| 1.0 / count as f32);
+        let connected = buses.stems.iter().rposition(|bus| !bus.is_empty()).map_or(0, |n| n + 1);
+        let mixed = if settings.stem_buses || self.mixer.is_ramping() { connected } else { 0 };
+        for channel in buses.stems[mixed..].iter_mut().flat_map(|bus| bus.iter_mut()) {
+            channel.iter_mut().take(samples).for_each(|sample| *sample = 0.0);
+        }
+        let mut used = self.fader.used();
+        for i in 0..samples {
+            let (frame, side) =
+                (read(track, self.width.min(K), i), read(buses.sidechain, MOST_CHANNELS, i));
+            let mean = |[a, b, c, d]: Frame, share: f32| ((a + b) + (c + d)) * share;
+            let input =
+                Input { track: frame, mid: mean(frame, shares[0]), side: mean(side, shares[1]) };
+            let sample = self.step::<K>(input, settings.latency, used, watched);
+            write::<K>(track, i, self.mixer.mix(&sample), self.level);
+            for (source, bus) in buses.stems[..mixed].iter_mut().enumerate() {
+                write::<K>(bus, i, self.mixer.stem(source, &sample), self.level);
+            }
+            if self.filled == self.timing.blocks.tick {
+                self.tick(settings, pace, samples);
+                used = self.fader.used();
+            }
+        }
     }
 
     fn aim(&mut self, settings: &Settings) {
@@ -225,19 +241,25 @@ impl Engine {
         self.mixer.aim(settings, Counts { sources, microphones }, sidechain);
     }
 
-    #[inline]
-    fn step(&mut self, input: Input, wanted: Latency, watched: bool) -> Sample {
+    #[inline(always)]
+    fn step<const K: usize>(
+        &mut self,
+        input: Input,
+        wanted: Latency,
+        used: [bool; MOST_CHANNELS],
+        watched: bool,
+    ) -> Sample {
         self.history.pop_back();
         self.history.push_front(input);
         self.routing.hear(input);
         let latency = self.timing.latency(self.latency);
         let (due, ahead) = (self.history[latency], self.history[latency - self.cuts.lead()]);
-        let uncut = self.cuts.next(self.routing.microphones(ahead), self.fader.used());
+        let uncut = self.cuts.next(self.routing.microphones(ahead), &used[..K]);
         let (open, dry) = (self.routing.next() * uncut, self.routing.microphones(due));
         let wet = self.watchdog.next() * open;
-        self.guard.hear(dry.iter().fold(0.0, |level, x| x.abs().max(level)));
-        let (mut stems, last) = (Split::default(), self.stems.len() - 1);
-        for (mic, mut rest) in dry.into_iter().enumerate().take(self.input.len()) {
+        self.guard.hear(dry[..K].iter().fold(0.0, |level, x| x.abs().max(level)));
+        let (mut stems, last) = (Split::default(), K - 1);
+        for (mic, mut rest) in dry.into_iter().enumerate().take(K) {
             for (source, stem) in self.stems[..last].iter().enumerate() {
                 // Where nothing is separated, source n is microphone n.
                 let alone = f32::from(source == mic) * dry[mic];
@@ -258,6 +280,7 @@ impl Engine {
         Sample { track: due.track, stems: self.routing.on_track(&stems, due), own }
     }
 
+    #[inline(never)]
     fn tick(&mut self, settings: &Settings, pace: Pace, block_samples: usize) {
         if self.level == 0.0 && self.latency != settings.latency {
             self.latency = settings.latency;
@@ -387,8 +410,8 @@ fn read(bus: &[&mut [f32]], width: usize, i: usize) -> Frame {
 }
 
 #[inline]
-fn write(bus: &mut [&mut [f32]], i: usize, frame: Frame, level: f32) {
-    for (channel, sample) in bus.iter_mut().zip(frame) {
+fn write<const K: usize>(bus: &mut [&mut [f32]], i: usize, frame: Frame, level: f32) {
+    for (channel, sample) in bus.iter_mut().zip(&frame[..K]) {
         if let Some(out) = channel.get_mut(i) {
             *out = level * sample;
         }

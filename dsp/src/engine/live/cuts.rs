@@ -34,15 +34,17 @@ impl Cuts {
 
     /// How much of the separation may be heard in this sample, from 0 to 1. Only the `used`
     /// channels count.
-    #[inline]
-    pub fn next(&mut self, ahead: Frame, used: [bool; MOST_CHANNELS]) -> f32 {
-        let all_were_closed = self.closed.iter().all(|&samples| samples > 0);
-        for ((zeros, closed), sample) in self.zeros.iter_mut().zip(&mut self.closed).zip(ahead) {
+    #[inline(always)]
+    pub fn next(&mut self, ahead: Frame, used: &[bool]) -> f32 {
+        let all_were_closed = self.closed[..used.len()].iter().all(|&samples| samples > 0);
+        for ((zeros, closed), sample) in
+            self.zeros.iter_mut().zip(&mut self.closed).zip(ahead).take(used.len())
+        {
             *zeros = if sample == 0.0 { self.length.min(*zeros + 1) } else { 0 };
             *closed =
                 if *zeros == self.length { 2 * self.length + 1 } else { closed.saturating_sub(1) };
         }
-        let uncut = self.closed.iter().zip(used).all(|(&closed, used)| closed == 0 || !used);
+        let uncut = self.closed.iter().zip(used).all(|(&closed, &used)| closed == 0 || !used);
         // With nothing to filter, the input passes bit for bit.
         self.opening = match uncut && used.contains(&true) {
             // Out of silence there is nothing to fade from.

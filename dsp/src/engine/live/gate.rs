@@ -3,30 +3,38 @@
 use std::array::from_fn;
 
 use super::timing::Timing;
-use super::{Frame, Split, Tick};
+use super::{Frame, MOST_SOURCES, Split, Tick};
+use crate::linalg::rows::inner;
 use crate::refine::{Mask, kept_for, linger, pairs};
 
 /// A stem's own level holds for this long, so that the gate does not flutter with its pitch.
 const HOLD_SECONDS: f32 = 0.02;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub struct Gate {
     tick_seconds: f32,
     levels: Frame,
     decays: Frame,
     /// The share of each stem that goes to each other one.
     removed: Split,
+    /// One microphone of each stem, before any of it is moved.
+    before: Tick,
 }
 
 impl Gate {
     pub fn new(timing: Timing) -> Self {
-        Self { tick_seconds: timing.duration(timing.blocks.tick).as_secs_f32(), ..Self::default() }
+        let before = vec![vec![0.0; timing.blocks.tick]; MOST_SOURCES];
+        Self {
+            tick_seconds: timing.duration(timing.blocks.tick).as_secs_f32(),
+            before,
+            ..Self::default()
+        }
     }
 
     pub fn tick(&mut self, mask: Option<&Mask>, stems: &mut [Tick]) {
         let held = (-self.tick_seconds / HOLD_SECONDS).exp();
         for (level, stem) in self.levels.iter_mut().zip(&*stems) {
-            *level = stem.iter().flatten().map(|x| x * x).sum::<f32>().max(held * *level);
+            *level = stem.iter().map(|x| inner(x, x)).sum::<f32>().max(held * *level);
         }
         let (mut causes, mut leaks) = (self.levels, Split::default());
         linger(&mut causes, &mut self.decays, kept_for(self.tick_seconds));
@@ -39,15 +47,25 @@ impl Gate {
             leaks[a].map(|leak| if leak > 0.0 { share(leak) } else { 0.0 })
         });
         let from = std::mem::replace(&mut self.removed, wanted);
-        let (mics, length) = (stems[0].len(), stems[0][0].len());
-        for (mic, i) in (0..mics).flat_map(|mic| (0..length).map(move |i| (mic, i))) {
-            let way = (i + 1) as f32 / length as f32;
-            let before: Frame = from_fn(|n| stems.get(n).map_or(0.0, |stem| stem[mic][i]));
-            for (a, b) in pairs(stems.len()) {
-                let moved = (from[a][b] + way * (wanted[a][b] - from[a][b])) * before[a];
-                stems[a][mic][i] -= moved;
-                stems[b][mic][i] += moved;
+        let step = 1.0 / stems[0][0].len() as f32;
+        for mic in 0..stems[0].len() {
+            for (before, stem) in self.before.iter_mut().zip(&*stems) {
+                before.copy_from_slice(&stem[mic]);
+            }
+            for (a, b) in pairs(stems.len()).filter(|&(a, b)| from[a][b] + wanted[a][b] > 0.0) {
+                let (start, slope) = (from[a][b], step * (wanted[a][b] - from[a][b]));
+                for (stem, sign) in [(a, -1.0), (b, 1.0)] {
+                    for ((x, before), i) in
+                        stems[stem][mic].iter_mut().zip(&self.before[a]).zip(1..)
+                    {
+                        *x += sign * (start + i as f32 * slope) * before;
+                    }
+                }
             }
         }
+    }
+
+    pub fn clear(&mut self) {
+        (self.levels, self.decays, self.removed) = Default::default();
     }
 }

@@ -63,10 +63,15 @@ impl Mixer {
         }
         let gains = &self.now[0];
         let centre: f32 = gains[CENTRE].iter().zip(own).map(|(gain, own)| gain * own).sum();
-        from_fn(|m| {
-            let others = (1..MOST_SOURCES).map(|n| (gains[n][m] - gains[0][m]) * stems[n][m]);
-            gains[0][m] * track[m] + others.sum::<f32>() + centre
-        })
+        let mut others = Frame::default();
+        for (own, stem) in gains.iter().zip(stems).skip(1) {
+            others = from_fn(|m| others[m] + (own[m] - gains[0][m]) * stem[m]);
+        }
+        from_fn(|m| gains[0][m] * track[m] + others[m] + centre)
+    }
+
+    pub fn is_ramping(&self) -> bool {
+        self.left > 0
     }
 
     /// One stem bus, in the sample that was last mixed.

@@ -90,6 +90,10 @@ impl Routing {
     /// How much of the separation may be heard in this sample, from 0 to 1.
     #[inline]
     pub fn next(&mut self) -> f32 {
+        if self.open && self.stale == 0 && self.wet == 1.0 && self.fold == f32::from(self.sidechain)
+        {
+            return 1.0;
+        }
         let towards = |value: f32, up: bool, seconds: f32| {
             let step = 1.0 / (seconds * self.timing.sample_rate as f32);
             (value + if up { step } else { -step }).clamp(0.0, 1.0)
