@@ -52,8 +52,8 @@ fn the_report_tells_what_ran() {
         let options = format!("--method,{},--iterations,7,--window-ms,64", method.name);
         let report = folder.succeed(&format!("separate,mix.wav,--json,--force,{options}"));
         let report: Value = serde_json::from_str(&report).unwrap();
-        // Multichannel NMF overlaps its frames by half, and the others by three quarters.
-        let frames = if method.name.ends_with("mnmf") { 126 } else { 251 };
+        // Full-rank NMF overlaps its frames by half, and the others by three quarters.
+        let frames = if method.name == "mnmf" { 126 } else { 251 };
         assert_eq!((&report["bins"], &report["frames"]), (&513.into(), &frames.into()));
         assert_eq!(
             report["cost"].as_array().unwrap().iter().filter(|cost| cost.is_f64()).count(),

@@ -1,11 +1,11 @@
 //! The audio thread: a sample's way through the filters, the mask, the guards and the mixer.
 
-use std::array::from_fn;
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering;
 
 use rtrb::{Consumer, Producer};
 
+use super::buses::{Buses, read, write};
 use super::control::Attachment;
 use super::crowd::Overlay;
 use super::cuts::Cuts;
@@ -19,10 +19,8 @@ use super::mixer::{Counts, Mixer, Sample};
 use super::routing::{Input, Routing};
 use super::timing::Timing;
 use super::watchdog::Watchdog;
-use super::{
-    Control, Frame, Latency, MOST_CHANNELS, MOST_SOURCES, Pace, Settings, Split, Status, Tick,
-};
-use crate::audio::{Audio, repaired};
+use super::{Control, Frame, Latency, MOST_CHANNELS, Pace, Settings, Split, Status, Tick};
+use crate::audio::Audio;
 use crate::error::{Error, check_range};
 use crate::linalg::rows::combine;
 use crate::linalg::{with_channels, without_denormals};
@@ -30,14 +28,6 @@ use crate::render::{Convolver, Guard, Renderer};
 
 /// The output dips for twice this while the latency changes.
 const DIP_SECONDS: f32 = 0.02;
-
-/// A block's audio beside the track. A bus may have any number of channels, or none.
-#[derive(Default)]
-pub struct Buses<'a, 'b> {
-    pub sidechain: &'a [&'b mut [f32]],
-    /// Written with a source each, or with silence unless [`Settings::stem_buses`] is on.
-    pub stems: [&'a mut [&'b mut [f32]]; MOST_SOURCES],
-}
 
 /// Separates a stream. Make it and drop it off the audio thread; its methods never allocate or
 /// lock.
@@ -398,22 +388,6 @@ impl Engine {
         if let Some(old) = self.fader.finish() {
             self.link.retire(old);
             self.watchdog.acquit(self.fader.current().tolerance);
-        }
-    }
-}
-
-/// Sample `i` of a bus's first `width` channels.
-#[inline]
-fn read(bus: &[&mut [f32]], width: usize, i: usize) -> Frame {
-    let sample = |m: usize| bus.get(m).filter(|_| m < width)?.get(i).copied();
-    from_fn(|m| sample(m).map_or(0.0, repaired))
-}
-
-#[inline]
-fn write<const K: usize>(bus: &mut [&mut [f32]], i: usize, frame: Frame, level: f32) {
-    for (channel, sample) in bus.iter_mut().zip(&frame[..K]) {
-        if let Some(out) = channel.get_mut(i) {
-            *out = level * sample;
         }
     }
 }

@@ -15,6 +15,7 @@
 //! ```
 
 mod audio_side;
+mod buses;
 mod control;
 mod crowd;
 mod cuts;
@@ -38,7 +39,8 @@ mod training;
 mod watchdog;
 mod worker;
 
-pub use audio_side::{Buses, Engine};
+pub use audio_side::Engine;
+pub use buses::Buses;
 pub use control::{Control, Status};
 pub use crowd::Crowd;
 pub use model::Model;
