@@ -26,9 +26,13 @@ TICKS_PER_SECOND = 282240000
 
 def ardour(home: Path, *command: object) -> None:
     environment = {"PATH": os.environ["PATH"], "HOME": str(home), "LD_LIBRARY_PATH": LIBRARIES}
-    done = subprocess.run(list(map(str, command)), env=environment, capture_output=True, text=True)
-    if done.returncode:
-        raise SystemExit(f"{command[0]} failed:\n{done.stdout}{done.stderr}")
+    words = list(map(str, command))
+    # About one export in seven crashes in Ardour 7.3, also of a project with no plugin.
+    for _ in range(4):
+        done = subprocess.run(words, env=environment, capture_output=True, text=True)
+        if done.returncode == 0:
+            return
+    raise SystemExit(f"{command[0]} failed:\n{done.stdout}{done.stderr}")
 
 
 def add_clips(project: Path, mix: np.ndarray, rate: int) -> None:
@@ -56,6 +60,8 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     args = parser.parse_args()
     mix, rate = sf.read(args.mix, dtype="float32")
+    if rate < 22050:
+        parser.error(f"Ardour cannot export at {rate} Hz")
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
         (home / ".vst3").mkdir()
