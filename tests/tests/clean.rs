@@ -64,6 +64,8 @@ fn nothing_is_overwritten_unasked_and_names_do_not_collide() {
     );
     folder.refuse(words, "--force");
     folder.refuse(&format!("{words},--force,--out,b/../b"), "is an input");
+    folder.refuse(&format!("{words},--force,--out,new/.."), "is an input");
+    assert!(folder.get("mix.wav") == tracks[0]);
     folder.succeed(&format!("{words},--force"));
     assert_eq!(names(&folder, "clean").len(), 3);
 }

@@ -26,15 +26,16 @@ pub struct Destination {
 impl Destination {
     /// Refuses, before any work is done, to write where something would be lost.
     pub fn new(outputs: &[PathBuf], inputs: &[PathBuf], force: bool) -> Result<Self> {
+        // First, since a path such as `new/..` leads nowhere until its folders are there.
+        for folder in outputs.iter().map(|path| folder_of(path)) {
+            fs::create_dir_all(folder)
+                .with_context(|| format!("cannot make the folder {folder:?}"))?;
+        }
         for path in outputs.iter().filter(|path| path.symlink_metadata().is_ok()) {
             let is_same = |input| same_file::is_same_file(input, path).unwrap_or(false);
             ensure!(!inputs.iter().any(is_same), "{path:?} is an input; choose another --out");
             ensure!(!path.is_dir(), "{path:?} is a folder");
             ensure!(force, "{path:?} exists; --force replaces it");
-        }
-        for folder in outputs.iter().map(|path| folder_of(path)) {
-            fs::create_dir_all(folder)
-                .with_context(|| format!("cannot make the folder {folder:?}"))?;
         }
         // It declines if a signal is being ignored, as under nohup, which must stay so.
         let _ = ctrlc::try_set_handler(|| {

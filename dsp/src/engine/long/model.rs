@@ -52,9 +52,13 @@ impl Model {
         let low = Matrices::from_fn(response.size(), bins, |bin, i, j| response.get(bin, i, j));
         let short = design_short(&low, recording.sample_rate / recording.reduction() as u32);
         let returning = (response.size() == 2).then(|| {
-            let paths = response.inverse();
-            let across = |bin, i, j| paths.get(bin, i, j) * f32::from(i != j);
-            design_short(&Matrices::from_fn(2, paths.bins(), across), recording.sample_rate)
+            // The inverse's entries across, damped: a bin that one source has whole is singular.
+            let across = |bin, i, j| {
+                let at = |i, j| response.get(bin, i, j);
+                let determinant = at(0, 0) * at(1, 1) - at(0, 1) * at(1, 0);
+                -at(i, j) * determinant.conj() * f32::from(i != j) / (determinant.norm_sqr() + 1e-3)
+            };
+            design_short(&Matrices::from_fn(2, response.bins(), across), recording.sample_rate)
         });
         let (fir, filling, refining) = (design(&response), OnceLock::new(), Refining::default());
         Self { microphones, gains, response, fir, short, returning, filling, refining }
