@@ -9,10 +9,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # read when numpy is first imported
 
+import cleaning
 import losses
 import matrix
 import methods
@@ -26,7 +28,7 @@ import tutorial
 HERE = Path(__file__).parent
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", "target"))
 COMMAND = str(TARGET / "release/unbraid")
-PARTS = ("auto", "methods", "live", "crowded", "mono", "speed", "losses")
+PARTS = ("auto", "methods", "live", "crowded", "mono", "speed", "losses", "takes")
 # These take long, or rewrite docs/methods.md and its pictures, so they run only when named.
 FURTHER_PARTS = ("matrix", "catalogue", "tutorial")
 # The peer's best method and window for each family, picked after the fact on seed 0.
@@ -156,6 +158,15 @@ def render(scenes: Path, corpus: Path, seed: int, families: Iterable[str]) -> No
             subprocess.run(shlex.split(words), check=True, stdout=subprocess.DEVNULL)
 
 
+def render_takes(folder: Path, corpus: Path, seed: int) -> None:
+    for family in cleaning.FAMILIES:
+        if not (folder / f"{family}-3/own/02.wav").exists():
+            words = script(
+                "takes.py", folder, "--corpus", corpus, "--seed", seed, "--family", family
+            )
+            subprocess.run(shlex.split(words), check=True, stdout=subprocess.DEVNULL)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="dry speech, music and rooms; see docs/bench.md")
@@ -167,7 +178,7 @@ def main() -> None:
         help=f"default: {', '.join(PARTS)}",
     )
     parser.add_argument("--no-peer", action="store_true", help="skip the peer's slow quality runs")
-    parser.add_argument("--record", action="store_true", help="keep the gains of the part losses")
+    parser.add_argument("--record", action="store_true", help="keep the gains of losses and takes")
     args = parser.parse_args()
     scenes, parts = TARGET / f"scenes/seed-{args.seed}", args.only or PARTS
     needs = {
@@ -175,6 +186,7 @@ def main() -> None:
         "catalogue": methods.FAMILIES,
         "tutorial": (),
         "matrix": (),
+        "takes": (),
         "mono": mono.FAMILIES,
         "losses": losses.FAMILIES,
     }
@@ -198,8 +210,17 @@ def main() -> None:
         methods.write_tables(COMMAND, scenes)
     if "tutorial" in parts:
         tutorial.draw(COMMAND, args.corpus)
-    if "losses" in parts and not losses.check(COMMAND, scenes, args.seed, args.record):
+    gains: dict[str, float] = {}
+    safe = True
+    if "takes" in parts:
+        render_takes(takes := TARGET / f"takes/seed-{args.seed}", args.corpus, args.seed)
+        gains, safe = cleaning.check(COMMAND, takes)
+        safe &= cleaning.check_real(COMMAND, args.corpus)
+    measured = chain(gains.items(), losses.gains(COMMAND, scenes) if "losses" in parts else ())
+    if {"losses", "takes"} & set(parts) and not losses.check(measured, args.seed, args.record):
         raise SystemExit(f"a gain is over {losses.MOST_LOSS_DB} dB under its record, or has none")
+    if not safe:
+        raise SystemExit("clean harmed a track")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import json
 import shlex
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import methods
@@ -41,19 +41,18 @@ def gains(command: str, folder: Path) -> Iterator[tuple[str, float]]:
         yield f"{family}, {method['name']}", gain(family, f"--method {method['name']}")
 
 
-def check(command: str, folder: Path, seed: int, record: bool) -> bool:
+def check(gains: Iterable[tuple[str, float]], seed: int, record: bool) -> bool:
     """Whether nothing was lost. With `record`, what is measured becomes the figure to keep."""
     seeds = json.loads(RECORD.read_text(encoding="utf-8"))
     recorded, measured, held = seeds.get(str(seed), {}), {}, True
     print(f"\n{'dB of SDR gain':24} {'now':>6} {'recorded':>9}")
-    for name, gain in gains(command, folder):
+    for name, gain in gains:
         measured[name] = round(gain, 2)
         kept = name in recorded and gain >= recorded[name] - MOST_LOSS_DB
         verdict = "" if kept else "LOST" if name in recorded else "NOT RECORDED"
         print(f"{name:24} {gain:6.2f} {recorded.get(name, np.nan):9.2f}  {verdict}", flush=True)
         held &= kept
     if record:
-        RECORD.write_text(
-            json.dumps(seeds | {str(seed): measured}, indent=2) + "\n", encoding="utf-8"
-        )
+        seeds[str(seed)] = recorded | measured
+        RECORD.write_text(json.dumps(seeds, indent=2) + "\n", encoding="utf-8")
     return held or record
