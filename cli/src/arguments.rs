@@ -16,7 +16,8 @@ const CLEAN_EXAMPLES: &str = "\
 Examples:
   unbraid clean host.wav guest.wav                 writes clean/host.wav and clean/guest.wav
   unbraid clean table.wav --out edit --plot        one file with a channel for each microphone
-  unbraid clean zoom.wav phone.m4a --amount 90     separate recorders; leaves a tenth of the bleed";
+  unbraid clean zoom.wav phone.m4a --amount 90     separate recorders; leaves a tenth of the bleed
+  unbraid clean *.wav --keep room.wav --same top.wav,bottom.wav";
 
 const SEPARATE_EXAMPLES: &str = "\
 Examples:
@@ -30,7 +31,7 @@ Examples:
 #[derive(Parser)]
 #[command(name = "unbraid", version, after_help = EXAMPLES)]
 pub enum Command {
-    /// Write each file again, with only each microphone's own source
+    /// Write each file again, with only each microphone's own source. Mixes and room microphones stay as they are
     #[command(after_help = CLEAN_EXAMPLES)]
     Clean(Clean),
     /// Write each source, as every microphone hears it, to <name>.source<n>.wav
@@ -55,11 +56,27 @@ pub struct Clean {
     /// How much of the bleed is removed, from 0 to 100
     #[arg(long, value_name = "PERCENT", default_value = "100", value_parser = share, allow_negative_numbers = true)]
     pub amount: f64,
-    /// Draw the levels before and after [default: <name>.before-after.png in DIR]
+    /// Draw each track's role, and its level before and after [default: <name>.before-after.png in DIR]
     #[arg(long, value_name = "FILE.png", num_args = 0..=1, value_parser = picture)]
     pub plot: Option<Option<PathBuf>>,
     #[command(flatten)]
     pub common: Common,
+    #[command(flatten)]
+    pub roles: Roles,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Roles, which are otherwise found from the sound")]
+pub struct Roles {
+    /// Leave it as it is, and take no source from it
+    #[arg(long, value_name = "FILE[:CHANNEL]", value_hint = ValueHint::FilePath)]
+    pub keep: Vec<String>,
+    /// It is a source's microphone: clean it
+    #[arg(long, value_name = "FILE[:CHANNEL]", value_hint = ValueHint::FilePath)]
+    pub own: Vec<String>,
+    /// These files or channels are microphones of one source
+    #[arg(long, value_name = "A,B", value_hint = ValueHint::FilePath)]
+    pub same: Vec<String>,
 }
 
 #[derive(Args)]
@@ -85,7 +102,7 @@ pub struct Separate {
 
 #[derive(Args)]
 pub struct Common {
-    /// Up to 8 microphones of one recording: WAV, AIFF, FLAC, MP3, AAC or Ogg, up to 384 kHz
+    /// The tracks of one recording, up to 32 channels to clean and 8 to separate: WAV, AIFF, FLAC, MP3, AAC or Ogg
     #[arg(required = true, value_name = "INPUT", value_hint = ValueHint::FilePath)]
     pub inputs: Vec<PathBuf>,
     /// Replace earlier outputs

@@ -18,7 +18,7 @@ use crate::{motion, read, report};
 pub fn run(arguments: &Separate) -> Result<()> {
     let (started, common) = (Instant::now(), &arguments.common);
     let options = common.start()?;
-    let files = read::open(&common.inputs)?;
+    let files = open(&common.inputs)?;
     let microphones = read::microphones(&files);
     let most_stems = match options.sources {
         Sources::Count(count) => count.clamp(2, Method::MOST_SOURCES),
@@ -94,8 +94,15 @@ pub fn run(arguments: &Separate) -> Result<()> {
     report::print(if common.quiet { &[] } else { &lines })
 }
 
+/// Reads the headers, and refuses what is past the limits.
+fn open(paths: &[PathBuf]) -> Result<Vec<read::Opened>> {
+    let files = read::open(paths)?;
+    Audio::check_format(files[0].layout.sample_rate, read::microphones(&files))?;
+    Ok(files)
+}
+
 fn read_whole(path: &PathBuf, folder: &Path, progress: &Progress) -> Result<Audio> {
-    let inputs = read::load(read::open(std::slice::from_ref(path))?, folder, progress)?;
+    let inputs = read::load(open(std::slice::from_ref(path))?, folder, progress)?;
     Ok(Timeline::joined(read::align(&inputs, progress)?).audio()?)
 }
 

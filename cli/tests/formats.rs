@@ -159,7 +159,7 @@ fn a_flac_keeps_its_depth_and_tags_and_is_read_to_where_it_was_cut() {
 
 #[test]
 fn a_dead_battery_loses_no_sample() {
-    let samples = LITTLE.samples(&Scene::talkers(2, RATE, 1.0, 3).mix(), 3);
+    let samples = LITTLE.samples(&Scene::talkers(2, RATE, 8.0, 3).mix(), 3);
     let whole = LITTLE.wave(&[LITTLE.fmt(1, 3), LITTLE.chunk("data", &samples)]);
     for claim in [0, 6000, 0xffff_ff00] {
         // It stopped in the middle of a sample.
@@ -191,14 +191,16 @@ fn lossy_files_come_back_as_float_wav() {
 }
 
 #[test]
-fn samples_past_full_scale_are_held_there_and_counted() {
+fn no_sample_is_lifted_to_full_scale() {
     let mut mix = Scene::talkers(2, RATE, 8.0, 4).mix();
     mix.iter_mut().flatten().for_each(|x| *x = (*x * 3.0).clamp(-0.9999, 0.9999));
     let file = LITTLE.wave(&[LITTLE.fmt(1, 2), LITTLE.chunk("data", &LITTLE.samples(&mix, 2))]);
     let (_, cleaned, said) = clean("a.wav", &file, "100").unwrap();
-    assert!(said.contains("clipped"), "{said}");
+    assert!(said.is_empty() && cleaned != file, "{said}");
     let after = cleaned[44..].as_chunks().0.iter().map(|&word| i32::from(i16::from_le_bytes(word)));
-    assert!(after.zip(whole(&mix, 16)).all(|(after, before)| (after - before).abs() < 1 << 15));
+    for (after, before) in after.zip(whole(&mix, 16)) {
+        assert!((after - before).abs() < 1 << 15 && after.abs() <= before.abs().max(32_500));
+    }
 }
 
 #[test]

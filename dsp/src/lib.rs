@@ -39,13 +39,16 @@
 //! [`separate_like`] goes by an example of each source, and needs only one microphone. [`long`] takes
 //! the bleed out of recordings of any length, also from separate recorders.
 
+mod analysis;
 mod attribute;
 mod audio;
 mod cancel;
 mod engine;
 mod error;
+mod fit;
 mod linalg;
 mod method;
+mod model;
 mod nmf;
 mod pan;
 mod refine;

@@ -1,9 +1,11 @@
 //! Long recordings, and separate recorders.
 
+mod common;
+
 use std::ops::Range;
 
+use unbraid_dsp::Audio;
 use unbraid_dsp::long::{self, Passage, Track};
-use unbraid_dsp::{Audio, Options};
 use unbraid_synth::{Channels, Scene, difference_db, talker};
 
 const RATE: u32 = 16_000;
@@ -15,20 +17,10 @@ fn audio(channels: &[Vec<f32>], sample_rate: u32) -> Audio {
 
 /// Every channel of tracks that must be one recording, without its bleed.
 fn clean(tracks: &[Audio]) -> (Channels, Vec<Passage>) {
-    let timelines =
-        long::align(&tracks.iter().map(|t| t as &dyn Track).collect::<Vec<_>>()).unwrap();
+    let timelines = long::align(&Vec::from_iter(tracks.iter().map(|t| t as &dyn Track))).unwrap();
     assert_eq!(timelines.len(), 1);
-    let (mut cleaned, mut done) = (tracks.to_vec(), vec![0; tracks.len()]);
-    let passages =
-        long::find_bleed(&timelines[0], &Options::default(), &mut (), &mut |n, bleed| {
-            for (channel, bleed) in cleaned[n].channels.iter_mut().zip(bleed) {
-                channel[done[n]..].iter_mut().zip(bleed).for_each(|(x, bleed)| *x -= bleed);
-            }
-            done[n] += bleed[0].len();
-            Ok(())
-        });
-    assert_eq!(done, tracks.iter().map(Audio::samples).collect::<Vec<_>>());
-    (cleaned.into_iter().flat_map(|track| track.channels).collect(), passages.unwrap())
+    let cleaned = common::cleaning::clean(tracks);
+    (cleaned.channels, cleaned.passages)
 }
 
 fn part(channels: &[Vec<f32>], range: Range<usize>) -> Channels {
@@ -46,7 +38,10 @@ fn two_rooms_end_to_end_are_cleaned_as_well_as_each_alone() {
     let joined: Channels = first.into_iter().zip(second).map(|(a, b)| [a, b].concat()).collect();
     let (cleaned, passages) = clean(&[audio(&joined, RATE)]);
     assert_eq!(passages.len(), 2);
-    assert!((passages[1].seconds.start - 50.0).abs() < 0.01 && passages[1].after_shift);
+    assert!(
+        (passages[1].seconds.start - 50.0).abs() < 0.01 && passages[1].after_shift,
+        "{passages:?}"
+    );
     for (i, scene) in scenes.iter().enumerate() {
         let mean = |audio| (scene.gain_db(0, &audio, 0.0) + scene.gain_db(1, &audio, 0.0)) / 2.0;
         let alone = mean(clean(&[audio(&scene.mix(), RATE)]).0);
@@ -100,7 +95,15 @@ fn a_cut_stays_silent_and_spoils_no_other_microphone() {
         let [own, before, after] =
             [&scene.images[1], &mix, &cleaned].map(|x| part(&x[1..2], inside.clone()));
         let gain = difference_db(&own, &before) - difference_db(&own, &after);
-        assert!(if count == 2 { after == before } else { gain > 15.0 }, "{count}: {gain}");
+        // For half a second the filters still take out what the cut microphone last heard.
+        let settled = SECOND / 2..inside.len() - SECOND / 4;
+        let is_spared = after[0][settled.clone()] == before[0][settled]
+            && difference_db(&before, &after) < -50.0;
+        assert!(
+            if count == 2 { is_spared } else { gain > 15.0 },
+            "{count}: {gain}, {}",
+            difference_db(&before, &after)
+        );
     }
 }
 

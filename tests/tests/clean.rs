@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use folder::{Folder, RATE};
 use serde_json::Value;
-use unbraid_synth::{Scene, difference_db, noise, sum, talker};
+use unbraid_synth::{Part, Scene, Take, difference_db, noise, sum, talker};
 
 fn names(folder: &Folder, inside: &str) -> Vec<String> {
     let entries = fs::read_dir(folder.0.path().join(inside)).into_iter().flatten();
@@ -75,7 +75,8 @@ fn what_is_past_the_limits_is_refused_before_anything_is_made() {
     let folder = Folder::with(&vec![vec![0.5; 100]; 3]);
     folder.put("fast.wav", &[vec![0.5; 100]], 705_600);
     for (words, cause) in [
-        ("mix.wav,mix.wav,mix.wav", "to 8, not 9"),
+        (&*["mix.wav"; 11].join(","), "to 32, not 33"),
+        ("mix.wav,mix.wav,mix.wav,--method,auxiva", "to 8, not 9"),
         ("mix.wav,fast.wav", "not 705600"),
         ("mix.wav,--sources,4", "from 2 to 3, not 4"),
         ("mix.wav,--iterations,999999999", "iterations"),
@@ -106,5 +107,69 @@ fn completions_know_the_options() {
     let folder = Folder::with(&vec![vec![0.0]]);
     for shell in ["bash", "zsh", "fish", "powershell"] {
         assert!(folder.succeed(&format!("completions,{shell}")).contains("amount"));
+    }
+}
+
+#[test]
+fn each_track_is_reported_with_its_role_and_what_has_no_owner_is_copied() {
+    let take = Take::card(RATE, 18.0, 2);
+    let folder = Folder::with(&vec![vec![0.0]]);
+    let names =
+        Vec::from_iter((1..).zip(&take.tracks).map(|(n, track)| format!("{n} {}.wav", track.name)));
+    names.iter().zip(take.heard()).for_each(|(name, heard)| folder.put(name, &[heard], RATE));
+    let words = format!("clean,{},--force", names.join(","));
+    let said = folder.succeed(&words);
+    let report: Value = serde_json::from_str(&folder.succeed(&format!("{words},--json"))).unwrap();
+    let bytes = |name: &str| fs::read(folder.0.path().join(name)).unwrap();
+    for ((track, name), line) in
+        take.tracks.iter().zip(&names).zip(report["tracks"].as_array().unwrap())
+    {
+        let (role, words) = match track.part {
+            Part::Own(_) => ("own", "source"),
+            Part::Shared => ("shared", "shared"),
+            Part::Unused => ("unused", "unused"),
+        };
+        assert!(line["input"] == **name && line["channel"] == 1 && line["role"] == role, "{line}");
+        assert!(said.contains(&format!("{name}: {words}")), "{said}");
+        assert_eq!(line["source"].is_u64(), role == "own");
+        let has_bleed = track.heard != track.answer;
+        assert_eq!(line["removed_db"].as_f64() > Some(15.0), has_bleed, "{line}");
+        assert!(role == "own" || bytes(name) == bytes(&format!("clean/{name}")), "{name}");
+    }
+}
+
+#[test]
+fn roles_can_be_given_by_file_or_channel() {
+    let heard = Take::table(3, RATE, 12.0, 1).heard();
+    let folder = Folder::with(&heard[..2].to_vec());
+    folder.put("a,b.wav", &heard[2..], RATE);
+    let run = |options: &[&str]| {
+        folder
+            .command("clean,--force,--json,mix.wav")
+            .arg("a,b.wav")
+            .args(options)
+            .output()
+            .unwrap()
+    };
+    let sources = |options: &[&str]| {
+        let report: Value = serde_json::from_slice(&run(options).stdout).unwrap();
+        [0, 1, 2].map(|track| report["tracks"][track]["source"].as_u64().unwrap_or(0))
+    };
+    assert_eq!(sources(&["--own", "mix.wav"]), [1, 2, 3]);
+    assert_eq!(sources(&["--same", "mix.wav"]), [1, 1, 2]);
+    assert_eq!(sources(&["--same", "a,b.wav,./mix.wav:2"]), [1, 2, 2]);
+    assert_eq!(sources(&["--keep", "mix.wav:1"]), [0, 1, 2]);
+    assert!(folder.get("clean/mix.wav")[0] == heard[0]);
+    for (options, cause) in [
+        (&["--keep", "other.wav"][..], "not one of the inputs"),
+        (&["--own", "mix.wav:3"], "channels 1 to 2, not 3"),
+        (&["--same", "mix.wav:1"], "only one microphone"),
+        (&["--keep", "mix.wav", "--own", "mix.wav:2"], "also given"),
+    ] {
+        let output = run(options);
+        assert!(
+            !output.status.success() && String::from_utf8(output.stderr).unwrap().contains(cause),
+            "{options:?}"
+        );
     }
 }

@@ -1,10 +1,12 @@
 //! `unbraid clean`.
 
+mod hints;
 mod levels;
 mod names;
 mod output;
 mod plot;
 mod summary;
+mod tracks;
 
 use std::io;
 use std::path::PathBuf;
@@ -15,7 +17,7 @@ use levels::Levels;
 use output::Output;
 use serde_json::json;
 use summary::{Recording, Summary};
-use unbraid_dsp::long::{self, Timeline, Track};
+use unbraid_dsp::long::{self, Hint, Outcome, Plan, Reason, Role, Timeline, Track};
 
 use crate::arguments::Clean;
 use crate::memory::Thrifty;
@@ -29,6 +31,7 @@ pub fn run(arguments: &Clean) -> Result<()> {
     let files = read::open(&common.inputs)?;
     let microphones = read::microphones(&files);
     long::check(microphones, &options)?;
+    let hints = hints::resolve(&arguments.roles, &files)?;
     let first = &common.inputs[0];
     let folder = arguments.out.clone().unwrap_or_else(|| first.with_file_name("clean"));
     let paths = names::outputs(&files, &folder);
@@ -40,32 +43,47 @@ pub fn run(arguments: &Clean) -> Result<()> {
     let mut progress = Progress::new(common.json, common.quiet);
     let inputs = read::load(files, &folder, &progress)?;
     let timelines = read::align(&inputs, &progress)?;
-    let cleaned = worth_cleaning(&timelines);
+    let (mut plans, mut changes) = (Vec::new(), vec![false; inputs.len()]);
+    for (timeline, may_change) in timelines.iter().zip(worth_cleaning(&timelines, &hints)) {
+        progress.observe("Listening")?;
+        let files = timeline.placements().into_iter().map(|placement| placement.track);
+        let channels: Vec<_> =
+            files.flat_map(|file| hints[file].iter().map(move |hint| (file, *hint))).collect();
+        let hints: Vec<_> = channels.iter().map(|channel| channel.1).collect();
+        let plan = Plan::new(timeline, &options, &hints, &mut Thrifty(&mut progress))?;
+        for (mic, (file, _)) in channels.into_iter().enumerate() {
+            changes[file] |= may_change && plan.changes(mic);
+        }
+        plans.push((plan, may_change));
+    }
     let mut outputs = Vec::new();
-    for (index, (input, path)) in inputs.iter().zip(&paths).enumerate() {
-        let holds = |timeline: &Timeline| timeline.placements().iter().any(|p| p.track == index);
-        let changes = timelines.iter().zip(&cleaned).any(|(line, &cleaned)| cleaned && holds(line));
+    for ((input, path), changes) in inputs.iter().zip(&paths).zip(changes) {
         outputs.push(Output::new(input, destination.draft(path)?, path, changes, plot.is_some())?);
     }
     let mut recordings = Vec::new();
-    for (timeline, cleaned) in timelines.into_iter().zip(cleaned) {
-        let mut passages = Vec::new();
-        if cleaned {
+    for (timeline, (plan, may_change)) in timelines.iter().zip(plans) {
+        let (mut roles, mut outcome) = (plan.roles().to_vec(), Outcome::default());
+        if may_change {
             progress.observe("Cleaning")?;
-            let observer = &mut Thrifty(&mut progress);
-            passages = long::find_bleed(&timeline, &options, observer, &mut |file, bleed| {
+            outcome = plan.find_bleed(&mut Thrifty(&mut progress), &mut |file, bleed| {
                 outputs[file].remove(bleed, *amount).map_err(io::Error::other)
             })?;
+        } else if roles.iter().filter(|role| role.is_reference()).count() > 1 {
+            roles
+                .iter_mut()
+                .filter(|role| role.source().is_some())
+                .for_each(|role| *role = Role::Shared(Reason::Unsure));
         }
-        recordings.push(Recording { timeline, passages });
+        recordings.push(Recording { timeline, roles, outcome });
     }
 
     progress.start("Saving", None)?;
     let finished = outputs.into_iter().map(Output::finish);
     let (clipped, levels): (Vec<_>, Vec<_>) = finished.collect::<Result<_>>()?;
     let summary = Summary { inputs: &inputs, outputs: &paths, recordings: &recordings };
+    let tracks = tracks::lines(&summary, *amount);
     if let Some(path) = &plot {
-        plot::draw(&rows(&summary, &levels), destination.draft(path)?)
+        plot::draw(&rows(&summary, &tracks, &levels), destination.draft(path)?)
             .with_context(|| cannot_write(path))?;
     }
     destination.publish()?;
@@ -82,9 +100,20 @@ pub fn run(arguments: &Clean) -> Result<()> {
             "seconds": {"solve": solve, "total": started.elapsed().as_secs_f64()},
             "plot": plot.as_ref().map(|path| path.to_string_lossy()),
         });
-        return report::print(&[format!("{:#}", report::joined(run, summary.json(&clipped)))]);
+        return report::print(&[format!(
+            "{:#}",
+            report::joined(run, summary.json(&tracks, &clipped))
+        )]);
     }
     let mut lines = summary.notes();
+    lines.extend(tracks.iter().map(|track| {
+        let input = &inputs[track.input];
+        format!(
+            "{}: {}",
+            track.name(&input.path.to_string_lossy(), input.format().channels),
+            track.sentence()
+        )
+    }));
     let wrote = |(index, path): (usize, &PathBuf)| match inputs.get(index).map(|input| &input.path)
     {
         Some(input) if input.file_name() != path.file_name() => {
@@ -96,27 +125,36 @@ pub fn run(arguments: &Clean) -> Result<()> {
     report::print(if common.quiet { &[] } else { &lines })
 }
 
-/// For each timeline, whether it is a recording. A file that matches no other is not, since it may
-/// be music, unless no files match and it is the first: then the others are the strangers.
-fn worth_cleaning(timelines: &[Timeline]) -> Vec<bool> {
-    let mut worth: Vec<_> = timelines.iter().map(|line| line.placements().len() > 1).collect();
-    worth[0] |= !worth.contains(&true) && timelines[0].microphones() > 1;
-    worth
+/// For each timeline, whether it is a recording. A stereo file that matches no other may be music,
+/// so it is one only if nothing else could be, or if its roles were given.
+fn worth_cleaning(timelines: &[Timeline], hints: &[Vec<Hint>]) -> Vec<bool> {
+    let candidates = timelines.iter().filter(|timeline| timeline.microphones() > 1).count();
+    let worth = |timeline: &Timeline| match timeline.placements()[..] {
+        [only] if timeline.microphones() == 2 => {
+            candidates == 1 || hints[only.track] != [Hint::None; 2]
+        }
+        _ => timeline.microphones() > 1,
+    };
+    timelines.iter().map(worth).collect()
 }
 
-fn rows<'a>(summary: &Summary, levels: &'a [Option<Levels>]) -> Vec<plot::Row<'a>> {
-    let mut rows = Vec::new();
-    for (index, (input, levels)) in summary.inputs.iter().zip(levels.iter().flatten()).enumerate() {
-        let file = summary.outputs[index].file_name().unwrap_or_default().to_string_lossy();
-        let start = summary.place_of(index).map_or(0.0, |(_, placement)| placement.offset_seconds);
-        for (channel, (before, after)) in (1..).zip(levels.before.iter().zip(&levels.after)) {
-            let name = match levels.before.len() {
-                1 => file.to_string(),
-                _ => format!("{file}, channel {channel}"),
-            };
-            let seconds = start..start + input.format().seconds();
-            rows.push(plot::Row { name, seconds, before, after });
-        }
-    }
-    rows
+fn rows<'a>(
+    summary: &Summary,
+    tracks: &[tracks::Line],
+    levels: &'a [Option<Levels>],
+) -> Vec<plot::Row<'a>> {
+    let row = |track: &tracks::Line| {
+        let (format, levels) =
+            (summary.inputs[track.input].format(), levels[track.input].as_ref()?);
+        let file = summary.outputs[track.input].file_name().unwrap_or_default().to_string_lossy();
+        let start =
+            summary.place_of(track.input).map_or(0.0, |(_, placement)| placement.offset_seconds);
+        Some(plot::Row {
+            name: format!("{}: {}", track.name(&file, format.channels), track.role()),
+            seconds: start..start + format.seconds(),
+            before: &levels.before[track.channel],
+            after: &levels.after[track.channel],
+        })
+    };
+    tracks.iter().filter_map(row).collect()
 }

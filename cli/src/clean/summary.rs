@@ -3,15 +3,17 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use unbraid_dsp::long::{Passage, Placement, Timeline, Track};
+use unbraid_dsp::long::{Outcome, Passage, Placement, Role, Timeline, Track};
 
+use super::tracks::Line;
 use crate::read::Input;
 use crate::report::{self, clock_time};
 
 /// Files that belong together, and how they were cleaned. No passages, if they were not.
 pub struct Recording<'a> {
-    pub timeline: Timeline<'a>,
-    pub passages: Vec<Passage>,
+    pub timeline: &'a Timeline<'a>,
+    pub roles: Vec<Role>,
+    pub outcome: Outcome,
 }
 
 pub struct Summary<'a> {
@@ -31,14 +33,19 @@ impl Summary<'_> {
 
     pub fn notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
-        for Recording { timeline, passages } in self.recordings {
+        for Recording { timeline, outcome: Outcome { passages, .. }, .. } in self.recordings {
             let name = |placement: &Placement| self.inputs[placement.track].path.to_string_lossy();
             let names = timeline.placements().iter().map(name).collect::<Vec<_>>().join(", ");
             if passages.is_empty() {
                 notes.push(format!(
                     "{names} has nothing in common with the others, and is untouched."
                 ));
-            } else if self.recordings.iter().filter(|other| !other.passages.is_empty()).count() > 1
+            } else if self
+                .recordings
+                .iter()
+                .filter(|other| !other.outcome.passages.is_empty())
+                .count()
+                > 1
             {
                 notes.push(format!("These are a recording of their own: {names}."));
             }
@@ -48,10 +55,10 @@ impl Summary<'_> {
         notes
     }
 
-    pub fn json(&self, clipped: &[u64]) -> Value {
+    pub fn json(&self, tracks: &[Line], clipped: &[u64]) -> Value {
         let file = |(index, input): (usize, &Input)| {
             let (format, place) = (input.format(), self.place_of(index));
-            let place = place.filter(|(recording, _)| !recording.passages.is_empty());
+            let place = place.filter(|(recording, _)| !recording.outcome.passages.is_empty());
             json!({
                 "input": input.path.to_string_lossy(),
                 "output": self.outputs[index].to_string_lossy(),
@@ -77,6 +84,7 @@ impl Summary<'_> {
         let first = self.passages().find(|passage| passage.cleaned);
         let run = json!({
             "files": self.inputs.iter().enumerate().map(file).collect::<Value>(),
+            "tracks": tracks.iter().map(|track| track.json(&self.inputs[track.input].path.to_string_lossy())).collect::<Value>(),
             "passages": self.passages().map(passage).collect::<Value>(),
             "notes": self.notes(),
         });
@@ -84,7 +92,7 @@ impl Summary<'_> {
     }
 
     pub fn passages(&self) -> impl Iterator<Item = &Passage> {
-        self.recordings.iter().flat_map(|recording| &recording.passages)
+        self.recordings.iter().flat_map(|recording| &recording.outcome.passages)
     }
 }
 
@@ -104,17 +112,6 @@ fn passage_notes(passages: &[Passage]) -> Vec<String> {
         let [from, to] = [run[0].seconds.start, run[run.len() - 1].seconds.end].map(clock_time);
         let when = if run.len() < passages.len() { format!("{from} to {to}: ") } else { "".into() };
         notes.push(when + &run[0].report.notes.join(" "));
-    }
-    let gains = passages.iter().filter(|passage| passage.cleaned).filter_map(|passage| {
-        Some((
-            f64::from(passage.report.separation_db?),
-            passage.seconds.end - passage.seconds.start,
-        ))
-    });
-    let (sum, seconds) =
-        gains.fold((0.0, 0.0), |(sum, all), (db, own)| (sum + db * own, all + own));
-    if sum > 0.0 {
-        notes.push(format!("The filters can take about {:.0} dB off the bleed.", sum / seconds));
     }
     notes
 }

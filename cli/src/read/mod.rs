@@ -51,12 +51,9 @@ pub struct Input {
     pub is_damaged: bool,
 }
 
-/// Reads the headers, and refuses what is past the limits.
+/// Reads the headers.
 pub fn open(paths: &[PathBuf]) -> Result<Vec<Opened>> {
-    let open = |path: &PathBuf| Opened::new(path).with_context(|| cannot_read(path));
-    let files = paths.iter().map(open).collect::<Result<Vec<_>>>()?;
-    Audio::check_format(files[0].layout.sample_rate, microphones(&files))?;
-    Ok(files)
+    paths.iter().map(|path| Opened::new(path).with_context(|| cannot_read(path))).collect()
 }
 
 pub fn microphones(files: &[Opened]) -> usize {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::by_sound::BySound;
+use super::close::Cast;
 use super::finish::finish;
 use crate::audio::{Audio, repaired};
 use crate::error::Error;
@@ -69,13 +70,20 @@ pub fn separate_like(
         job.balance = gains[1] / gains[0];
         let whole = Recording { signals: Cow::Borrowed(&signals), sample_rate };
         let moving = moving_pans(&mut job, &whole)?.map(|(pair, path)| pair.stems(&mut job, &path));
+        let cast = moving.is_none().then(|| Cast::of(&job)).flatten();
+        if let Some(cast) = &cast
+            && let Some(stems) = cast.stems(&mut job, &signals, &excerpt)?
+        {
+            return Ok(Separation::at_scale_of(mix, stems, &gains, job.report));
+        }
         job.sources = if moving.is_some() { 2 } else { sources(&mut job)? };
         let stems = match options.method.work {
             _ if moving.is_some() => moving,
             _ if job.sources < 2 => None,
             Work::Filters(learn) => learn(&mut job)?
-                .map(|found| apply(found, &signals, &excerpt, &mut job))
-                .transpose()?,
+                .map(|found| apply(found, &signals, &excerpt, cast.as_ref(), &mut job))
+                .transpose()?
+                .flatten(),
             Work::Stems(split) => {
                 job.recording.signals = Cow::Borrowed(&signals);
                 split(&mut job)?
@@ -87,20 +95,29 @@ pub fn separate_like(
     })
 }
 
+/// `None` if the audio is better left as it is.
 fn apply(
     learned: Learned,
     signals: &[Vec<f32>],
     excerpt: &Excerpt,
+    cast: Option<&Cast>,
     job: &mut Job,
-) -> Result<Stems, Error> {
+) -> Result<Option<Stems>, Error> {
     let Learned { mut projection, clues, wiener, .. } = learned;
     if let Some(wiener) = wiener {
-        return wiener.stems(signals, |share| job.progress(0.5 + share / 2.0));
+        return wiener.stems(signals, |share| job.progress(0.5 + share / 2.0)).map(Some);
     }
     projection.put_in_order(job.recording.sample_rate);
     let mut stems = projection.stems(signals);
+    if clues.is_some() && cast.is_some_and(|cast| cast.is_one_talker_split(&stems, excerpt)) {
+        let notes = vec![
+            "The audio was left as it is: the channels carry only one source between them.".into(),
+        ];
+        job.report = Report { notes, separation_db: Some(0.0), ..Report::default() };
+        return Ok(None);
+    }
     clues.inspect(|clues| finish(&mut stems, clues, excerpt, job));
-    Ok(stems)
+    Ok(Some(stems))
 }
 
 fn sources(job: &mut Job) -> Result<usize, Error> {

@@ -10,7 +10,7 @@ const MASK_GAIN_DB: f32 = 3.0;
 const UNSEEN_ERROR_DB: f32 = 3.0;
 
 pub const FOLLOWED: &str = "The sources move, so the filters follow them.";
-pub const MASKED: &str =
+const MASKED: &str =
     "The sources take turns, so the leakage that the filters left was measured and masked.";
 
 pub fn finish(stems: &mut Stems, clues: &Clues, excerpt: &Excerpt, job: &mut Job) {
@@ -30,7 +30,7 @@ pub fn finish(stems: &mut Stems, clues: &Clues, excerpt: &Excerpt, job: &mut Job
 }
 
 /// The blind estimate of the SDR gain.
-pub fn estimate_db(clues: &Clues, leakage: &Leakage, masked: bool) -> f32 {
+fn estimate_db(clues: &Clues, leakage: &Leakage, masked: bool) -> f32 {
     // Where the sources take turns at their own microphones the leak is measured outright.
     // Elsewhere the error is what may be misattributed, beyond the window, or left alone.
     let estimate_db = if masked && clues.close {

@@ -197,6 +197,19 @@ impl<S: Simd> Mul for Cx<S> {
     }
 }
 
+/// Each lane's mean with its neighbours.
+#[inline(always)]
+pub fn across_lanes<S: Simd>(values: Real<S>) -> Real<S> {
+    const SHARES: Lanes = {
+        let mut shares = [1.0 / 3.0; LANES];
+        (shares[0], shares[LANES - 1]) = (0.5, 0.5);
+        Lanes(shares)
+    };
+    let sums =
+        values + values.shift_elements_left::<1>(0.0) + values.shift_elements_right::<1>(0.0);
+    sums * SHARES.load(values.simd)
+}
+
 /// Transposes 16 x 16 numbers: four perfect shuffles of the rows.
 #[inline(always)]
 pub fn transpose<S: Simd>(simd: S, rows: &[Lanes; LANES]) -> [Lanes; LANES] {

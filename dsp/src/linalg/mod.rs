@@ -13,7 +13,7 @@ mod small;
 use rayon::prelude::*;
 use realfft::num_complex::{Complex32, Complex64};
 
-pub use lanes::{ComplexLanes, Cx, LANES, Lanes, Load, Real, transpose};
+pub use lanes::{ComplexLanes, Cx, LANES, Lanes, Load, Real, across_lanes, transpose};
 pub use matrices::Matrices;
 pub use polar::{nearest_unitary, remove_rotation};
 pub use small::{Small, dot};

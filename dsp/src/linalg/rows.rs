@@ -144,6 +144,23 @@ pub fn argmax(values: impl IntoIterator<Item = f32>) -> usize {
     values.into_iter().enumerate().min_by(|a, b| b.1.total_cmp(&a.1)).map_or(0, |best| best.0)
 }
 
+/// The value that a share of them lie under. There must be some.
+pub fn quantile(values: &[f32], share: f32) -> f32 {
+    let rank = ((share * values.len() as f32) as usize).min(values.len() - 1);
+    *values.to_vec().select_nth_unstable_by(rank, f32::total_cmp).1
+}
+
+/// The value that a share of the weight lies under, among values with their weights.
+pub fn weighted_quantile(points: &mut [(f32, f32)], share: f32) -> Option<f32> {
+    points.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let mut wanted = share * points.iter().map(|point| point.1).sum::<f32>();
+    let found = points.iter().find(|point| {
+        wanted -= point.1;
+        wanted <= 0.0
+    });
+    found.or(points.last()).map(|point| point.0)
+}
+
 pub fn decibels(power_ratio: f32) -> f32 {
     10.0 * power_ratio.max(1e-20).log10()
 }

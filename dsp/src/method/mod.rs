@@ -22,7 +22,7 @@ mod single;
 mod solver;
 mod stage;
 
-pub use auto::{bleed, count_panned, count_sources, fit_close, swing_db};
+pub use auto::{bleed, count_panned, count_sources, swing_db};
 pub use catalogue::METHODS;
 pub use entry::{Choice, Method, Mixing, Work};
 pub use fit::Reduced;

@@ -28,6 +28,11 @@ pub struct Options {
 }
 
 impl Options {
+    /// Whether a method was chosen, or `auto` was told how to fit.
+    pub(crate) fn is_tuned(&self) -> bool {
+        self.method != Method::AUTO || self.window_ms.is_some() || self.iterations.is_some()
+    }
+
     /// Refuses values past the limits, and options that the method would ignore.
     pub fn check(&self) -> Result<(), Error> {
         let ranges = [

@@ -22,9 +22,6 @@ pub struct Recording<'a> {
 }
 
 impl Recording<'_> {
-    /// The bins across a [`Self::band`].
-    pub const BAND_BINS: usize = 256;
-
     pub fn microphones(&self) -> usize {
         self.signals.len()
     }
@@ -53,7 +50,22 @@ impl Recording<'_> {
         if self.reduction() == 1 {
             return Recording { signals: Cow::Borrowed(&self.signals), ..*self };
         }
-        self.band(0, self.reduction())
+        /// The bins of the low band.
+        const BINS: usize = 256;
+        let factor = self.reduction();
+        let (wide, narrow) = (Stft::new(2 * BINS * factor), Stft::new(2 * BINS));
+        let reduce = |signal: &Vec<f32>| {
+            let (mut wide, mut narrow) = (wide.clone(), narrow.clone());
+            let mut spectrum = [ComplexLanes::ZERO; BINS / LANES];
+            let mut band = vec![0.0; signal.len().div_ceil(factor)];
+            for centre in (0..signal.len() + wide.size() / 2).step_by(wide.size() / 4) {
+                wide.analyse(signal, centre, &mut spectrum);
+                narrow.synthesise(&spectrum, centre / factor, &mut band);
+            }
+            band
+        };
+        let signals = in_parallel(&*self.signals, reduce);
+        Recording { signals: Cow::Owned(signals), sample_rate: self.sample_rate / factor as u32 }
     }
 
     /// Where the sources lie between the first microphone and the last.
@@ -65,29 +77,6 @@ impl Recording<'_> {
     /// How many times lower the probe's rate is.
     pub fn reduction(&self) -> usize {
         self.sample_rate.div_ceil(PROBE_RATE).next_power_of_two() as usize
-    }
-
-    /// One band, moved down to 0 Hz, at a rate that is lower by `factor`. It starts at bin `first`,
-    /// which must be a multiple of four, so that the phases of successive frames still fit together.
-    pub fn band(&self, first: usize, factor: usize) -> Recording<'static> {
-        let window = 2 * Self::BAND_BINS;
-        let (wide, narrow) = (Stft::new(window * factor), Stft::new(window));
-        let reduce = |signal: &Vec<f32>| {
-            let (mut wide, mut narrow) = (wide.clone(), narrow.clone());
-            let mut spectrum = vec![ComplexLanes::ZERO; (first + Self::BAND_BINS).div_ceil(LANES)];
-            let mut moved = [ComplexLanes::ZERO; Self::BAND_BINS / LANES];
-            let mut band = vec![0.0; signal.len().div_ceil(factor)];
-            for centre in (0..signal.len() + wide.size() / 2).step_by(wide.size() / 4) {
-                wide.analyse(signal, centre, &mut spectrum);
-                for (to, from) in (first..first + Self::BAND_BINS).enumerate() {
-                    moved[to / LANES].set(to % LANES, spectrum[from / LANES].get(from % LANES));
-                }
-                narrow.synthesise(&moved, centre / factor, &mut band);
-            }
-            band
-        };
-        let signals = in_parallel(&*self.signals, reduce);
-        Recording { signals: Cow::Owned(signals), sample_rate: self.sample_rate / factor as u32 }
     }
 
     /// At most so many samples of each signal: the same share of each of a few equal parts.

@@ -47,19 +47,6 @@ impl Following {
 
     /// Gives each leak back to its source's stem.
     pub fn apply(&self, stems: &mut Stems) {
-        self.follow(stems, |source| source);
-    }
-
-    /// For stems that each hold another microphone, and so cannot take a leak back.
-    pub fn remove_leaks(&self, stems: &mut Stems) {
-        let spare = stems.len();
-        stems.push(vec![vec![0.0; stems[0][0].len()]]);
-        self.follow(stems, |_| spare);
-        stems.pop();
-    }
-
-    /// `receiver` gives the stem that takes what a source leaks.
-    fn follow(&self, stems: &mut Stems, receiver: impl Fn(usize) -> usize + Sync) {
         let Self { frames, leakage, mics } = self;
         let nearby = |grid: Grid| {
             grid.smoothed_over_time(frames.frames_in(REACH_SECONDS)).smoothed_over_bins(2)
@@ -86,7 +73,7 @@ impl Following {
                         transfer(
                             &mut next,
                             mic,
-                            [a, receiver(b)],
+                            [a, b],
                             &channel.clone().times(&probe).map(nearby).times(&cause),
                         );
                     }

@@ -3,6 +3,7 @@
 
 mod causal;
 mod convolver;
+pub mod debleed;
 mod fir;
 mod frame;
 mod guard;

@@ -27,18 +27,39 @@ pub fn learned_bins(window_samples: usize, sample_rate: u32) -> usize {
     heard.next_multiple_of(LANES).min(window_samples / 2 + 1)
 }
 
-/// Hann-windowed frames, scaled so that white noise has the same power in a bin as in a sample.
+/// Windowed frames, scaled so that white noise has the same power in a bin as in a sample.
 #[derive(Clone)]
 pub struct Stft {
     fft: Fft,
     window: Arc<[f32]>,
+    /// What a frame is weighted by when it is added back.
+    dual: Arc<[f32]>,
 }
 
 impl Stft {
+    /// With a Hann window.
     pub fn new(size: usize) -> Self {
         let scale = (0.375 * size as f32).sqrt().recip();
         let hann = |i| scale * (0.5 - 0.5 * (TAU * i as f32 / size as f32).cos());
-        Self { fft: Fft::new(size), window: (0..size).map(hann).collect() }
+        let window: Arc<[f32]> = (0..size).map(hann).collect();
+        Self { fft: Fft::new(size), dual: window.iter().map(|w| 0.25 * w).collect(), window }
+    }
+
+    /// For filters that run along each bin's frames. Those cannot undo what a window lets in from
+    /// over two bins away, and this Kaiser window lets in a tenth of what Hann's does.
+    pub fn for_subbands(size: usize) -> Self {
+        const BETA: f32 = 6.0;
+        let kaiser = |i: usize| {
+            let quarter_square = BETA * BETA * (i * (size - i)) as f32 / (size * size) as f32;
+            (1..20).rev().fold(1.0, |sum, k| 1.0 + sum * quarter_square / (k * k) as f32)
+        };
+        let scale = (0..size).map(|i| kaiser(i).powi(2)).sum::<f32>().sqrt().recip();
+        let window: Arc<[f32]> = (0..size).map(|i| scale * kaiser(i)).collect();
+        let overlap = |i: usize| {
+            window[i % (size / 4)..].iter().step_by(size / 4).map(|w| w * w).sum::<f32>()
+        };
+        let dual = (0..size).map(|i| window[i] / (size as f32 * overlap(i))).collect();
+        Self { fft: Fft::new(size), window, dual }
     }
 
     pub fn size(&self) -> usize {
@@ -62,8 +83,8 @@ impl Stft {
         let (skipped, start) = self.overlap(centre);
         let signal = signal.get_mut(start..).unwrap_or_default();
         let frame = &self.fft.inverse(spectrum)[skipped..];
-        for ((to, x), w) in signal.iter_mut().zip(frame).zip(&self.window[skipped..]) {
-            *to += 0.25 * x * w;
+        for ((to, x), w) in signal.iter_mut().zip(frame).zip(&self.dual[skipped..]) {
+            *to += x * w;
         }
     }
 

@@ -2,6 +2,7 @@
 
 #![allow(dead_code, reason = "each test binary uses a part of this module")]
 
+pub mod cleaning;
 pub mod live;
 
 use std::f32::consts::TAU;

@@ -2,10 +2,12 @@
 
 mod room;
 mod score;
+mod take;
 mod voice;
 
 pub use room::{Scene, convolve};
 pub use score::{difference_db, energy, peak};
+pub use take::{Part, Recorded, Take};
 pub use voice::{drums, instrument, noise, talker};
 
 /// Channels x samples.

@@ -61,15 +61,15 @@ pub fn keep_only(
     signal.shrink_to_fit();
 }
 
-/// For each sample, 0 in a cut and for `margin` around it, fading to 1 elsewhere.
-pub fn openness(cuts: &[Range<usize>], length: usize, margin: usize, sample_rate: u32) -> Vec<f32> {
-    let (mut open, fade) = (vec![1.0f32; length], samples(FADE_SECONDS, sample_rate));
-    for cut in cuts {
-        let near = cut.start.saturating_sub(margin + fade)..length.min(cut.end + margin + fade);
-        for (i, open) in near.clone().zip(&mut open[near]) {
+/// Leaves no bleed in a signal's cuts or for `margin` around them, so that they stay silent.
+pub fn spare(signal: &[f32], bleed: &mut [f32], margin: usize, sample_rate: u32) {
+    let fade = samples(FADE_SECONDS, sample_rate);
+    for cut in find(signal, sample_rate) {
+        let near =
+            cut.start.saturating_sub(margin + fade)..signal.len().min(cut.end + margin + fade);
+        for (i, bleed) in near.clone().zip(&mut bleed[near]) {
             let distance = cut.start.saturating_sub(i).max((i + 1).saturating_sub(cut.end));
-            *open = open.min(distance.saturating_sub(margin) as f32 / fade as f32);
+            *bleed *= distance.saturating_sub(margin) as f32 / fade as f32;
         }
     }
-    open
 }

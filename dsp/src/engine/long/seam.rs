@@ -25,6 +25,8 @@ const CONTEXT_SECONDS: f32 = 1.0;
 /// A splice is looked for in steps of this many windows, then in ever finer ones.
 const FIRST_STEP: usize = 2;
 const STEPS_EACH_WAY: i64 = 6;
+/// Each place that is tried is rendered, which with more microphones takes longer than it is worth.
+const MOST_SPLICED: usize = 4;
 /// What is this far under a microphone's mean power in its bin counts as nothing.
 const FLOOR: f32 = 1e-4;
 
@@ -58,6 +60,9 @@ impl Seam {
         let rough =
             judge.crossing(margin / reduction..(margin + zone.end - zone.start) / reduction);
 
+        if timeline.microphones() > MOST_SPLICED {
+            return Ok(Self { at: zone.start - margin + rough * reduction, is_splice: false });
+        }
         let mut step = (FIRST_STEP * judge.window) as i64;
         let mut best = (judge.cost_around(rough, rough, true), rough);
         while step > 0 {
@@ -130,8 +135,9 @@ impl<'a> Judge<'a> {
 
     /// The sample in `zone` up to which the first model has done best.
     fn crossing(&self, zone: Range<i64>) -> i64 {
-        let [first, second] =
-            self.models.map(|model| self.costs(&Model::sketch(model, self.probe.signals.to_vec())));
+        let [first, second] = self.models.map(|model| {
+            self.costs(&Model::sketch(model, self.probe.signals.to_vec(), self.probe.sample_rate))
+        });
         let hop = self.window / 4;
         let frames = zone.start as usize / hop..=zone.end as usize / hop;
         let leads = frames.clone().scan(0.0, |lead, t| {
@@ -151,7 +157,9 @@ impl<'a> Judge<'a> {
         for ((model, heard), kept) in self.models.into_iter().zip(heard).zip(kept) {
             let signals =
                 self.probe.signals.iter().map(|x| stretch_of(x, 0, heard.clone())).collect();
-            for (joined, own) in joined.iter_mut().zip(Model::sketch(model, signals)) {
+            for (joined, own) in
+                joined.iter_mut().zip(Model::sketch(model, signals, self.probe.sample_rate))
+            {
                 joined.extend(stretch_of(&own, heard.start, kept.clone()));
             }
         }

@@ -8,8 +8,9 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use super::progress::Progress;
 use super::survey::{FRAMES_PER_BLOCK, Survey};
-use super::{Error, Progress, SURVEY_SHARES, Timeline};
+use super::{Error, Timeline};
 use crate::linalg::rows::{combine, inner};
 use crate::linalg::{ComplexLanes, LANES};
 use crate::stft::Stft;
@@ -53,11 +54,12 @@ struct Source {
     changes: Vec<Change>,
 }
 
-/// The stretches that each hold a shift, in order and apart.
+/// The stretches that each hold a shift, in order and apart. `share` is how much of the progress it is.
 pub fn find(
     timeline: &Timeline,
     survey: &Survey,
     progress: &mut Progress,
+    share: f32,
 ) -> Result<Vec<Range<i64>>, Error> {
     let size = survey.frame_samples;
     let (stft, bins) = (Stft::new(size), size * HIGHEST_HZ / survey.sample_rate as usize);
@@ -67,9 +69,10 @@ pub fn find(
         let frames = survey.frames_in(&block).iter().enumerate();
         let led = frames.filter_map(|(t, frame)| Some((t * size, usize::from(frame.leader?))));
         let sign = |(start, leader): (usize, usize)| {
-            let mut spectra = vec![vec![ComplexLanes::ZERO; tiles]; signals.len()];
-            for (signal, spectrum) in signals.iter().zip(&mut spectra) {
-                stft.analyse(signal, start + size / 2, spectrum);
+            let mut spectra = vec![Vec::new(); signals.len()];
+            for &mic in &survey.rivals {
+                spectra[mic].resize(tiles, ComplexLanes::ZERO);
+                stft.analyse(&signals[mic], start + size / 2, &mut spectra[mic]);
             }
             let start = block.start + start as i64;
             (leader, start..start + size as i64, signature(&spectra, leader, &survey.loud))
@@ -78,20 +81,20 @@ pub fn find(
     };
     let mut sources: Vec<Source> = survey.loud.iter().map(|_| Source::default()).collect();
     let length = FRAMES_PER_BLOCK * size;
-    progress.work_through(survey.span.clone(), length, SURVEY_SHARES[1], signatures, |frames| {
+    progress.work_through(survey.span.clone(), length, share, signatures, |frames| {
         frames.into_iter().for_each(|(mic, span, signature)| sources[mic].hear(span, signature));
         Ok(())
     })?;
     Ok(merged(sources.iter().flat_map(Source::shifts).collect(), survey))
 }
 
-/// `xₖ x̄ₘ / (|xₖ|² + |xₘ|²)` for leader m and every other microphone k, with their gains taken out.
+/// `xₖ x̄ₘ / (|xₖ|² + |xₘ|²)` for leader m and every other microphone k that has a spectrum, with their gains taken out.
 fn signature(spectra: &[Vec<ComplexLanes>], leader: usize, loud: &[f32]) -> Vec<f32> {
     let bins = |mic: usize| {
         let gain = loud[mic].sqrt().recip();
         spectra[mic].iter().flat_map(move |tile| (0..LANES).map(move |lane| tile.get(lane) * gain))
     };
-    let mut signature = Vec::with_capacity(2 * LANES * spectra[0].len() * (spectra.len() - 1));
+    let mut signature = Vec::with_capacity(2 * LANES * spectra.iter().map(Vec::len).sum::<usize>());
     for mic in (0..spectra.len()).filter(|&mic| mic != leader) {
         bins(mic).zip(bins(leader)).for_each(|(other, own)| {
             let cross = other * own.conj() / (other.norm_sqr() + own.norm_sqr() + 1e-20);

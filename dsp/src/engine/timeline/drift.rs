@@ -39,7 +39,7 @@ const SEARCHES: [(usize, f64, i32); 4] =
 const COHERENT: f64 = 1.5;
 /// Tracks share a clock if it slips less than this in a stretch: any two, and two of one length
 /// that start together, for which the slip is likelier to be someone moving.
-const SAME_CLOCK_SECONDS: [f64; 2] = [1e-6, 100e-6];
+const SAME_CLOCK_SECONDS: [f64; 2] = [1e-6, 1e-3];
 /// Tracks start together if they are closer than sound takes to cross a table; or a hall, for two
 /// of one length.
 const SAME_START_SECONDS: [f64; 2] = [0.01, 0.05];

@@ -44,20 +44,40 @@ pub fn align<'a>(tracks: &[&'a dyn Track]) -> io::Result<Vec<Timeline<'a>>> {
     while !waiting.is_empty() {
         let first = waiting.remove(0);
         let (mut members, mut tried) = (vec![(first, Clocked::as_it_is(tracks[first]))], 0);
+        let mut shifted: Vec<(usize, Clocked)> = Vec::new();
         // A microphone at the far end of a table may be heard only by its neighbours.
         while let Some((_, partner)) = members.get(tried).cloned() {
             for index in std::mem::take(&mut waiting) {
-                match place(&partner, tracks[index])? {
-                    Some(clock) => members.push((index, Clocked { track: tracks[index], clock })),
-                    None => waiting.push(index),
+                let placed = place(&partner, tracks[index])?
+                    .map(|clock| Clocked { track: tracks[index], clock });
+                match placed {
+                    Some(placed) if !may_be_mistaken(&partner, &placed) => {
+                        members.push((index, placed))
+                    }
+                    _ => {
+                        shifted.extend(placed.map(|placed| (index, placed)));
+                        waiting.push(index);
+                    }
                 }
             }
             tried += 1;
+            shifted.retain(|(index, _)| waiting.contains(index));
+            if tried == members.len() && !shifted.is_empty() {
+                waiting.retain(|&index| index != shifted[0].0);
+                members.push(shifted.remove(0));
+            }
         }
         members.sort_by_key(|member| member.0);
         timelines.push(Timeline { members });
     }
     Ok(timelines)
+}
+
+/// Tracks of one length mostly start together, and a drummer who repeats a bar also matches a bar
+/// later. So such a shift counts only if no other track has a better place for it.
+fn may_be_mistaken(partner: &Clocked, placed: &Clocked) -> bool {
+    partner.track.format().seconds() == placed.track.format().seconds()
+        && partner.seconds() != placed.seconds()
 }
 
 fn place(partner: &Clocked, track: &dyn Track) -> io::Result<Option<Clock>> {
@@ -107,6 +127,14 @@ impl<'a> Timeline<'a> {
             });
         }
         Ok(Audio { sample_rate, channels })
+    }
+
+    /// For each microphone, a number that the channels of one track share.
+    pub(crate) fn files(&self) -> Vec<usize> {
+        self.formats()
+            .enumerate()
+            .flat_map(|(track, format)| vec![track; format.channels])
+            .collect()
     }
 
     /// The samples that any track covers. The first track starts at 0.

@@ -90,7 +90,7 @@ impl<'a> Clocked<'a> {
         Ok(mono)
     }
 
-    fn read_own(&self, range: Range<i64>) -> io::Result<Vec<Vec<f32>>> {
+    pub fn read_own(&self, range: Range<i64>) -> io::Result<Vec<Vec<f32>>> {
         let length = self.track.format().samples as i64;
         let [start, end] = [range.start, range.end].map(|i| i.clamp(0, length));
         let mut channels = self.track.read(start as u64..end as u64)?;

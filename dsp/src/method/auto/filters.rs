@@ -23,14 +23,6 @@ const GUIDED_ITERATIONS: usize = 4;
 const FIRST_REACHES_HZ: &[f32] = &[1500.0, 1500.0, 800.0, 400.0, 400.0, 400.0];
 const GUIDED_REACHES_HZ: &[f32] = &[800.0, 400.0, 400.0];
 
-/// Filters for microphones that are known to be close, with what is in doubt left alone.
-pub fn fit_close(job: &mut Job, window_ms: f32) -> Result<Projection, Error> {
-    let recording = job.recording.clone();
-    let mut rung = Rung::fit(job, &recording, window_ms, Spacing::Close, None)?;
-    rung.leave_doubt_alone();
-    Ok(rung.projection)
-}
-
 pub struct Rung {
     pub window_ms: f32,
     pub spacing: Spacing,

@@ -12,7 +12,6 @@ mod panned;
 mod spacing;
 
 pub use count::{count_panned, count_sources};
-pub use filters::fit_close;
 pub use spacing::swing_db;
 
 use super::{Clues, Job, Learned, Method, Recording, Work};
