@@ -24,8 +24,9 @@ const SAME_SOURCE_DB: f32 = 21.0;
 const STEADY_DB: f32 = 8.0;
 /// Tracks whose levels range over less than this keep their overall ratio whatever they hear.
 const LIVELY_DB: f32 = 20.0;
-/// No path through the air keeps the phases so well.
+/// No path through the air keeps the phases so well, and takes so little time.
 const WIRED: f32 = 0.7;
+const WIRE_SECONDS: f32 = 50e-6;
 
 /// What one track has of another.
 #[derive(Default)]
@@ -134,7 +135,10 @@ impl Evidence {
     }
 
     fn is_mixed_from(&self, track: usize, part: usize) -> bool {
-        let coherence = |a: usize, b: usize| self.pairs[a][b].delay.map_or(0.0, |d| d.coherence);
+        let coherence = |a: usize, b: usize| {
+            let at_once = self.pairs[a][b].delay.filter(|delay| delay.seconds.abs() < WIRE_SECONDS);
+            at_once.map_or(0.0, |delay| delay.coherence)
+        };
         self.pairs[track][part].swing_db > APART_DB
             && coherence(part, track) > WIRED
             && coherence(track, part) < WIRED / 2.0

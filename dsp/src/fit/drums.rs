@@ -17,7 +17,7 @@ const KIT_DB: f32 = 18.0;
 const DRUM_DB: f32 = 16.0;
 /// The bleed's peaks are what this share of its frames lie under, and at most so many times its mean.
 const PEAKS_SHARE: f32 = 0.975;
-const MOST_CREST: f32 = 6.7;
+const MOST_CREST: f32 = 5.8;
 /// A drum that falls this far from a peak, in the time of an attack, closes at just that level.
 const USUAL_DECAY_DB: f32 = 6.2;
 /// No partial keeps more than this of its power from one frame to the next.
