@@ -134,14 +134,13 @@ impl Evidence {
         swing_db > APART_DB && self.hears_first(a, b, seconds) && self.hears_first(b, a, seconds)
     }
 
+    /// Whether `track` holds what `part` leads with as if by a wire, and nothing goes the other way.
     fn is_mixed_from(&self, track: usize, part: usize) -> bool {
-        let coherence = |a: usize, b: usize| {
-            let at_once = self.pairs[a][b].delay.filter(|delay| delay.seconds.abs() < WIRE_SECONDS);
-            at_once.map_or(0.0, |delay| delay.coherence)
-        };
-        self.pairs[track][part].swing_db > APART_DB
-            && coherence(part, track) > WIRED
-            && coherence(track, part) < WIRED / 2.0
+        let (there, back) = (&self.pairs[part][track], &self.pairs[track][part]);
+        let is_wired = |delay: Delay| delay.coherence > WIRED && delay.seconds.abs() < WIRE_SECONDS;
+        back.swing_db > APART_DB
+            && there.delay.is_some_and(is_wired)
+            && back.delay.is_none_or(|delay| delay.coherence < WIRED / 2.0)
     }
 
     fn may_share_source(&self, track: usize, other: usize) -> bool {
