@@ -4,7 +4,7 @@ mod common;
 
 use common::cleaning::*;
 use common::{RATE, audio, bad_inputs, voices, with_method};
-use unbraid_dsp::long::{Hint, Reason, Role};
+use unbraid_dsp::long::{Hint, Reason, Role, Track, align};
 use unbraid_dsp::{Audio, Method, Options, separate};
 use unbraid_synth::{
     Channels, Part, Recorded, Scene, Take, difference_db, instrument, noise, talker,
@@ -158,6 +158,12 @@ fn a_guest_who_comes_late_through_a_loudspeaker_is_taken_out() {
     (take.tracks[1].heard, take.tracks[1].answer) = (guest.clone(), guest);
     let gain = least_gain_db(&take, &clean(&polyphonic(&take)), "loudspeaker");
     assert!(gain > 20.0, "{gain} dB");
+
+    let files = mono_files(&take.heard(), RATE);
+    for tracks in [[&files[0] as &dyn Track, &files[1]], [&files[1], &files[0]]] {
+        let [timeline] = &align(&tracks).unwrap()[..] else { panic!("not one recording") };
+        assert_eq!(timeline.placements()[1].offset_seconds, 0.0);
+    }
 }
 
 #[test]

@@ -42,10 +42,14 @@ pub struct Levels {
     pub open: Vec<bool>,
 }
 
+/// The value that all but a syllable's frames lie under.
+pub fn loudest(values: &[f32]) -> f32 {
+    quantile(values, 1.0 - LEAST_FRAMES as f32 / values.len() as f32)
+}
+
 impl Contour {
     fn new(powers: &[f32]) -> Self {
-        let rank = 1.0 - LEAST_FRAMES as f32 / powers.len() as f32;
-        let (loud, noise) = (quantile(powers, rank), quantile(powers, 0.05));
+        let (loud, noise) = (loudest(powers), quantile(powers, 0.05));
         let floor = noise + loud * 10f32.powf(-DEEPEST_DB / 10.0);
         let (kept, mut held) = (10f32.powf(-DECAY_DB_PER_SECOND * HOP_SECONDS / 10.0), 0.0f32);
         let lingering = (0..powers.len()).map(|t| {
@@ -102,8 +106,7 @@ impl Levels {
         self.bands.iter().all(|Band { contour, .. }| {
             let open: Vec<f32> =
                 contour.now.iter().zip(&self.open).filter(|x| *x.1).map(|x| *x.0).collect();
-            let rank = 1.0 - LEAST_FRAMES as f32 / open.len() as f32;
-            open.len() < LEAST_FRAMES || quantile(&open, rank) < quantile(&open, 0.25) + NOISE_DB
+            open.len() < LEAST_FRAMES || loudest(&open) < quantile(&open, 0.25) + NOISE_DB
         })
     }
 

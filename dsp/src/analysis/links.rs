@@ -15,7 +15,7 @@ use crate::linalg::{ComplexLanes, Cx, LANES, in_parallel, vectorised};
 
 const HIGHEST_HZ: f32 = 3200.0;
 /// A call's sound reaches the room by loudspeaker up to this late.
-const LATEST_SECONDS: f32 = 0.5;
+pub const LATEST_SECONDS: f32 = 0.5;
 /// Frames overlap by three quarters, so every other lag and frame shows all there is.
 const STEP: usize = 2;
 const RUN_FRAMES: usize = 16;

@@ -9,8 +9,8 @@ mod roles;
 mod swing;
 mod take;
 
-pub use levels::HIGHEST_HZ;
-pub use links::find_links;
+pub use levels::{HIGHEST_HZ, loudest};
+pub use links::{LATEST_SECONDS, find_links};
 pub use places::are_in_different_places;
 pub use roles::{Hint, Reason, Role, find_roles};
 pub use take::{BIN_HZ, Take, centred, frame_samples};

@@ -1,7 +1,7 @@
 //! Which tracks are drums'.
 
-use super::leaks::{Residual, loudest};
-use crate::analysis::BIN_HZ;
+use super::leaks::Residual;
+use crate::analysis::{BIN_HZ, loudest};
 use crate::linalg::rows::{decibels, inner, quantile, weighted_quantile};
 use crate::model::{Bands, Debleed, Drum};
 use crate::render::debleed::QUIET;

@@ -1,5 +1,6 @@
 //! What the mask must know: each track's room tone, and how much of each source the filters leave.
 
+use crate::analysis::loudest;
 use crate::linalg::in_parallel;
 use crate::linalg::rows::{combine, decibels, held, inner, quantile, smoothed, weighted_quantile};
 use crate::model::{Bands, Debleed, Path};
@@ -80,11 +81,6 @@ fn listen(
             .checked_sub(Listener::LOOKAHEAD_FRAMES + REACH)
             .inspect(|&frame| each(frame, &listener));
     }
-}
-
-/// The value that all but a syllable's frames lie under.
-pub fn loudest(values: &[f32]) -> f32 {
-    quantile(values, 1.0 - 10.0 / values.len() as f32)
 }
 
 fn find_leads(model: &mut Debleed, bands: &Bands, residuals: &[Residual]) {

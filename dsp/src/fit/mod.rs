@@ -9,7 +9,7 @@ mod regression;
 
 use std::time::Instant;
 
-use crate::analysis::{Role, Take, find_links, frame_samples};
+use crate::analysis::{Role, Take, find_links, frame_samples, loudest};
 use crate::cancel::checkpoint;
 use crate::linalg::rows::inner;
 use crate::linalg::{ComplexLanes, Lanes, Load, vectorised};
@@ -108,8 +108,7 @@ pub fn fit_images(take: &Take) -> Debleed {
 
 /// For each track that has an owner. Of a model, only the paths that come late count.
 pub fn limits(take: &Take, roles: &[Role], model: &Debleed) -> Vec<Limits> {
-    let own: Vec<usize> =
-        (0..roles.len()).filter(|&track| roles[track].source().is_some()).collect();
+    let own = owned(roles);
     let limits = |&track: &usize| {
         let others = own
             .iter()
@@ -131,11 +130,15 @@ pub fn limits(take: &Take, roles: &[Role], model: &Debleed) -> Vec<Limits> {
             )
         };
         let hops = take.signals[track].chunks(frame_samples(take.sample_rate) / 4);
-        let loud =
-            leaks::loudest(&Vec::from_iter(hops.map(|hop| inner(hop, hop) / hop.len() as f32)));
+        let loud = loudest(&Vec::from_iter(hops.map(|hop| inner(hop, hop) / hop.len() as f32)));
         Limits { loud: loud / take.gains[track].powi(2), balances: others.map(balance).collect() }
     };
     own.iter().map(limits).collect()
+}
+
+/// The tracks that have an owner.
+fn owned(roles: &[Role]) -> Vec<usize> {
+    (0..roles.len()).filter(|&track| roles[track].source().is_some()).collect()
 }
 
 /// With a path wherever a source is heard in another's track.
@@ -146,8 +149,7 @@ fn unfitted(take: &Take, roles: &[Role], is_cleaned: impl Fn(usize) -> bool) -> 
     let candidates =
         Vec::from_iter((0..roles.len()).map(|to| others(to).filter(|_| is_cleaned(to)).collect()));
     let links = find_links(take, &candidates);
-    let own: Vec<usize> =
-        (0..roles.len()).filter(|&track| roles[track].source().is_some()).collect();
+    let own = owned(roles);
     let cleaning = |&track: &usize| {
         let paths = links[track].iter().enumerate().map(|(rank, link)| Path {
             from: own.partition_point(|&track| track < link.from),

@@ -18,6 +18,7 @@ use realfft::num_complex::Complex32;
 
 use super::clock::{Clock, Moment};
 use super::track::{Clocked, Track};
+use crate::analysis::LATEST_SECONDS;
 use crate::linalg::rows::{argmax, decibels, inner};
 use crate::linalg::{ComplexLanes, LANES};
 use crate::stft::{Fft, Stft};
@@ -37,6 +38,8 @@ const SEARCHES: [(usize, f64, i32); 4] =
     [(4, 200e-6, 64), (1, 40e-6, 10), (1, 4e-6, 10), (1, 0.4e-6, 10)];
 /// A stretch says something of the clocks if it adds up this much better than chance.
 const COHERENT: f64 = 1.5;
+/// In standard deviations: what chance does not reach at any lag.
+const CONVINCING: f32 = 6.0;
 /// Tracks share a clock if it slips less than this in a stretch: any two, and two of one length
 /// that start together, for which the slip is likelier to be someone moving.
 const SAME_CLOCK_SECONDS: [f64; 2] = [1e-6, 1e-3];
@@ -53,14 +56,23 @@ pub fn follow(partner: &Clocked, track: &dyn Track, anchor: Moment) -> io::Resul
     };
     let measure = |moment, drift, span| Stretch::measure(partner, track, moment, drift, span);
     let first = measure(anchor, 0.0, around(FIRST_SECONDS))?;
-    let anchor = Moment { own: anchor.own + first.lag_seconds(anchor.shared), ..anchor };
+    // Each side's own sound reaches the other late, so the clocks meet halfway. Sound that goes only
+    // one way may have come by loudspeaker, much later.
+    let (lag_seconds, by_loudspeaker) = match first.arrivals() {
+        [out, back] if out.is_heard && !back.is_heard => (out.lag_seconds, -LATEST_SECONDS..0.0),
+        [out, back] if back.is_heard && !out.is_heard => (back.lag_seconds, 0.0..LATEST_SECONDS),
+        [out, back] => (0.5 * (out.lag_seconds + back.lag_seconds), 0.0..0.0),
+    };
+    let own = anchor.own + lag_seconds + first.correction * (anchor.shared - first.start);
+    let anchor = Moment { own, ..anchor };
     let span = around(STRETCH_SECONDS);
     let middle = measure(anchor, first.drift, span.clone())?;
 
     let own_rate = f64::from(track.format().sample_rate);
     let late = partner.clock.own(anchor.shared) - anchor.own;
     let as_long = track.format().seconds() == partner.track.format().seconds();
-    let together = late.abs() < SAME_START_SECONDS[usize::from(as_long)];
+    let together = late.abs() < SAME_START_SECONDS[usize::from(as_long)]
+        || as_long && by_loudspeaker.contains(&(late as f32));
     let partner_drift = (partner.clock.own(span.end) - partner.clock.own(span.start))
         / (span.end - span.start)
         - 1.0;
@@ -127,15 +139,14 @@ impl Stretch {
         Ok(Self { parts, start: span.start, part_seconds, drift: drift + correction, correction })
     }
 
-    /// How much later the track still is at some time. Each side's own sound reaches the other
-    /// late, so the clocks meet halfway between what is heard while each is the louder.
-    fn lag_seconds(&self, time: f64) -> f64 {
+    /// What is heard while the partner is the louder, and while the track is.
+    fn arrivals(&self) -> [Arrival; 2] {
         let slip = self.correction * self.parts.len() as f64 * self.part_seconds;
         let mut leads: Vec<f32> = self.parts.iter().map(|part| part.lead_db).collect();
         leads.sort_by(f32::total_cmp);
         let [low, high] = [1, 3].map(|quarters| leads[leads.len() * quarters / 4]);
         let mut fft = Fft::new(WINDOW);
-        let lags = [true, false].map(|louder| {
+        [true, false].map(|louder| {
             let mut tiles = vec![ComplexLanes::ZERO; fft.tiles()];
             for bin in 0..BINS {
                 let chosen =
@@ -144,15 +155,24 @@ impl Stretch {
             }
             let (correlation, reach) = (fft.inverse(&tiles), WINDOW / 4);
             correlation.rotate_right(reach);
+            let spread = (inner(correlation, correlation) / WINDOW as f32).sqrt();
             let near = || correlation[..2 * reach].iter().map(|value| value.abs());
+            let highest = near().fold(0.0, f32::max);
             // A reflection can be louder than the direct sound, but not earlier.
-            let enough = 0.6 * near().fold(0.0, f32::max);
-            let peaks = (0..).zip(near()).filter(|&(_, value)| value >= enough).map(|peak| peak.0);
+            let peaks = (0..).zip(near()).filter(|peak| peak.1 >= 0.6 * highest).map(|peak| peak.0);
             let peak = if louder { peaks.min() } else { peaks.max() };
-            (f64::from(peak.unwrap_or(0)) - reach as f64) / f64::from(RATE)
-        });
-        0.5 * (lags[0] + lags[1]) + self.correction * (time - self.start)
+            let lag_seconds = (f64::from(peak.unwrap_or(0)) - reach as f64) / f64::from(RATE);
+            Arrival { lag_seconds, is_heard: highest > CONVINCING * spread }
+        })
     }
+}
+
+/// One side's sound in the other.
+#[derive(Clone, Copy)]
+struct Arrival {
+    /// How much later the track has it than the partner.
+    lag_seconds: f64,
+    is_heard: bool,
 }
 
 impl Part {
