@@ -31,8 +31,9 @@ const STEPS: usize = 90;
 /// The bands on each side that a leak is pooled over, and the weight of all the others.
 const POOLED: usize = 3;
 const OVERALL_WEIGHT: f32 = 1e-3;
-/// Strangers are heard if no owner has this share for this many frames, in this much of the sound.
-const NOBODY: (f32, usize, f32) = (0.25, 10, 0.05);
+/// Strangers are heard if no owner has this much of their usual share for this many frames, in this
+/// much of the sound.
+const NOBODY: (f32, usize, f32) = (0.28, 10, 0.05);
 
 /// The leak is measured where it is least, and shows this share of the error.
 const SEEN: f32 = 0.4;
@@ -59,6 +60,7 @@ pub fn fit(model: &mut Debleed, bands: &Bands, residuals: &[Residual]) {
         track.noise = noise;
     }
     find_leads(model, bands, residuals);
+    find_shares(model, bands, residuals);
     find_leaks(model, bands, residuals);
 }
 
@@ -99,27 +101,42 @@ fn find_leads(model: &mut Debleed, bands: &Bands, residuals: &[Residual]) {
     }
 }
 
+/// How much of a track's sound is surely its owner's while they are heard, and whether a stranger is.
+fn find_shares(model: &mut Debleed, bands: &Bands, residuals: &[Residual]) {
+    let (mut shares, mut common) = (vec![Vec::new(); residuals.len()], Vec::new());
+    let references = Vec::from_iter((0..residuals.len()).filter(|&i| model.tracks[i].is_reference));
+    listen(model, bands, residuals, |_, listener| {
+        let sums = references.iter().map(|&index| listener.heard(index, REACH).sum);
+        common.push(sums.fold(f32::MAX, f32::min));
+        for (index, shares) in shares.iter_mut().enumerate() {
+            let own_sum = listener.heard(index, REACH).own_sum;
+            shares.push((listener.own_share(index, REACH, REACH), own_sum));
+        }
+    });
+    for (track, shares) in model.tracks.iter_mut().zip(&shares) {
+        track.usual_share = weighted_quantile(&mut shares.clone(), 0.5).unwrap_or(1.0).max(1e-3);
+    }
+    let rests = |index: usize, frame: usize| {
+        shares[index][frame].0 < NOBODY.0 * model.tracks[index].usual_share
+    };
+    let all_rest = |frame| f32::from(references.iter().all(|&index| rests(index, frame)));
+    let nobody = held(&Vec::from_iter((0..common.len()).map(all_rest)), 1, NOBODY.1);
+    model.has_strangers = inner(&nobody, &common) > NOBODY.2 * common.iter().sum::<f32>();
+}
+
 /// A leak is the median ratio of the track to the source, where that source is the loudest.
 fn find_leaks(model: &mut Debleed, bands: &Bands, residuals: &[Residual]) {
     let none = vec![[0.0; STEPS]; bands.count()];
     let mut counts: Vec<Vec<Counts>> =
         model.tracks.iter().map(|track| vec![none.clone(); track.paths.len()]).collect();
-    let (mut shares, mut strongest) =
-        (vec![Vec::new(); residuals.len()], vec![0.0f32; bands.count()]);
-    let (mut nobody, mut common) = (Vec::new(), Vec::new());
+    let mut strongest = vec![0.0f32; bands.count()];
     listen(model, bands, residuals, |frame, listener| {
-        let share = |index| listener.own_share(index, REACH, REACH);
-        let references = || (0..residuals.len()).filter(|&index| model.tracks[index].is_reference);
-        nobody.push(f32::from(references().all(|index| share(index) < NOBODY.0)));
-        common.push(
-            references().map(|index| listener.heard(index, REACH).sum).fold(f32::MAX, f32::min),
-        );
         for (index, track) in
             model.tracks.iter().enumerate().filter(|(index, _)| residuals[*index].open[frame])
         {
-            let Heard { power, own_sum, .. } = listener.heard(index, REACH);
-            shares[index].push((share(index), *own_sum));
-            let rest = 1.0 / (1.0 + (share(index) / RESTING_SHARE).powi(2));
+            let power = &listener.heard(index, REACH).power;
+            let share = listener.own_share(index, REACH, REACH);
+            let rest = 1.0 / (1.0 + (share / RESTING_SHARE).powi(2));
             let cause = |path: &Path| &listener.heard(path.from, REACH + path.lag_frames).cause;
             strongest.fill(0.0);
             for path in &track.paths {
@@ -143,10 +160,7 @@ fn find_leaks(model: &mut Debleed, bands: &Bands, residuals: &[Residual]) {
             }
         }
     });
-    model.has_strangers =
-        inner(&held(&nobody, 1, NOBODY.1), &common) > NOBODY.2 * common.iter().sum::<f32>();
-    for ((track, counts), mut shares) in model.tracks.iter_mut().zip(counts).zip(shares) {
-        track.usual_share = weighted_quantile(&mut shares, 0.5).unwrap_or(1.0).max(1e-3);
+    for (track, counts) in model.tracks.iter_mut().zip(counts) {
         for (path, counts) in track.paths.iter_mut().zip(counts) {
             path.leak = medians(&counts).map(|db| path.balance * 10f32.powf(db / 10.0)).collect();
         }

@@ -4,7 +4,7 @@ use std::io;
 use std::ops::Range;
 
 use super::demixing::Demixing;
-use super::tally::Tally;
+use super::tally::{TENTH_HOPS, Tally};
 use super::{Role, Timeline, cuts};
 use crate::analysis::{Take, frame_samples};
 use crate::engine::timeline::stretch_of;
@@ -89,7 +89,8 @@ impl Model {
 
     pub fn block_samples(timeline: &Timeline) -> usize {
         let hop = frame_samples(timeline.sample_rate()) / 4;
-        hop * (BLOCK_SAMPLES / timeline.microphones() / hop).clamp(2 * WARM_UP_HOPS, BLOCK_HOPS)
+        let hops = (BLOCK_SAMPLES / timeline.microphones() / hop).next_multiple_of(TENTH_HOPS);
+        hop * hops.clamp(2 * WARM_UP_HOPS, BLOCK_HOPS)
     }
 
     /// Roughly what the filters leave of every microphone of a [`crate::method::Recording::probe`].

@@ -12,7 +12,7 @@ const RESTING: f32 = 0.25;
 const UNOWNED: (f32, f32) = (0.05, 2.0);
 /// Much more may stay where some of the bleed is of sources that have no microphone.
 const UNOWNED_IF_HIDDEN: (f32, f32) = (0.08, 1000.0);
-const TENTH_HOPS: usize = 5;
+pub const TENTH_HOPS: usize = 5;
 /// Fewer rests than this say nothing.
 const FEWEST_RESTS: usize = 10;
 /// Dry stretches closer than this are one.

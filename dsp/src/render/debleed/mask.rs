@@ -24,6 +24,11 @@ const RESTING_SHARE: f32 = 0.07;
 const STRANGER_SHARE: f32 = 0.25;
 /// A stranger can hide an owner, who therefore keeps this much of their share from frame to frame.
 const PRESENCE_KEPT: f32 = 0.9;
+/// A lavalier can hear its wearer's sibilants less than the next one does. So nothing leaks from those
+/// who are clearly less present than the owner was lately, and no one is taken for less than faint.
+const TURN_KEPT: f32 = 0.97;
+const CLEARLY: f32 = 1.2;
+const FAINT: f32 = 0.1;
 /// A drum's partial beats, and may come back from this many times under its ring.
 const RING_LIMIT: f32 = 10.0;
 /// A band is spared by the mask, and by the filters, until it is this many times its ring.
@@ -58,6 +63,8 @@ pub struct Masked {
     ring: Vec<f32>,
     /// The share of the sound that is the owner's, against their usual one.
     share: f32,
+    /// The same, held through the words of a phrase.
+    turn: f32,
     /// The energy of what is surely the owner's.
     pub own_energy: f32,
 }
@@ -73,6 +80,7 @@ impl Mask {
             echo: row.clone(),
             ring: row.clone(),
             share: 0.0,
+            turn: 0.0,
             own_energy: 0.0,
         };
         Self {
@@ -97,11 +105,27 @@ impl Mask {
         }
     }
 
+    /// Follows whether a track's owner is heard. Returns the share of the others' leak to expect.
+    fn follow_owner(&mut self, index: usize, model: &Debleed) -> f32 {
+        let share_of = |index: usize, lag_frames: usize| {
+            let share = self.listener.own_share(index, REACH + lag_frames, REACH);
+            (share / model.tracks[index].usual_share).min(1.0)
+        };
+        let (Masked { share, turn, .. }, now) = (&mut self.tracks[index], share_of(index, 0));
+        *share = now.max(PRESENCE_KEPT * f32::from(model.has_strangers) * *share);
+        *turn = now.max(TURN_KEPT * *turn);
+        let paths = model.tracks[index].paths.iter();
+        let others = paths.map(|path| share_of(path.from, path.lag_frames)).fold(FAINT, f32::max);
+        1.0 / (1.0 + (*turn / (CLEARLY * others)).powi(4))
+    }
+
     fn keep(&mut self, index: usize, model: &Debleed) {
         let (track, has_strangers) = (&model.tracks[index], model.has_strangers);
         // A drum is struck once, however many microphones it has.
         let drum = model.tracks[track.reference].drum;
+        let leaking = self.follow_owner(index, model).max(f32::from(drum.is_some()));
         let Self { listener, strokes, tracks, rows: [odds, row] } = self;
+        let share = tracks[index].share;
         odds.fill(0.0);
         row.fill(0.0);
         for Heard { own, power, .. } in
@@ -114,10 +138,6 @@ impl Mask {
             combine(row, &track.evenness, |power, evenness| power * evenness);
             blur(row);
         }
-        let share = (listener.own_share(index, REACH, REACH) / track.usual_share).min(1.0);
-        let share =
-            if has_strangers { share.max(PRESENCE_KEPT * tracks[index].share) } else { share };
-        tracks[index].share = share;
         let prior = PRESENT_ODDS * (share + LEAST_SHARE);
         combine(odds, row, |own, all| {
             let root = (own / (all + QUIET * QUIET) + LEAST_SHARE).sqrt();
@@ -133,7 +153,9 @@ impl Mask {
         let Playing { struck, struck_alone, ringing } = strokes.playing(track.reference);
         let (expected, openness) = (row, if drum.is_some() { struck.max(ringing) } else { 1.0 });
         expected.copy_from_slice(leak);
-        combine(expected, ambient, |leak, ambient| (leak + stranger * ambient - SILENT).max(0.0));
+        combine(expected, ambient, |leak, ambient| {
+            (leaking * leak + stranger * ambient - SILENT).max(0.0)
+        });
         kept.copy_from_slice(expected);
         combine(kept, echo, f32::max);
         combine(kept, power, |bleed, power| bleed / power);
