@@ -197,7 +197,12 @@ fn medians(counts: &Counts) -> impl Iterator<Item = f32> {
 }
 
 fn noise(Residual { powers, open, .. }: &Residual) -> Vec<f32> {
-    let runs = open.chunks_exact(NOISE_RUN).enumerate().filter(|(_, open)| !open.contains(&false));
+    let runs = open
+        .as_chunks::<NOISE_RUN>()
+        .0
+        .iter()
+        .enumerate()
+        .filter(|(_, open)| !open.contains(&false));
     let mean = |(run, _)| {
         smoothed(&powers.during(run * NOISE_RUN..(run + 1) * NOISE_RUN).mean_over_time(), 1)
     };
