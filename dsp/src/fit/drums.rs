@@ -17,7 +17,9 @@ const KIT_DB: f32 = 18.0;
 const DRUM_DB: f32 = 16.0;
 /// The bleed's peaks are what this share of its frames lie under, and at most so many times its mean.
 const PEAKS_SHARE: f32 = 0.975;
-const MOST_CREST: f32 = 5.8;
+const MOST_CREST: f32 = 6.5;
+/// Bleed under this share of a track is hardly heard, and so is worth less of a drum's ring.
+const UNHEARD: f32 = 1.25e-4;
 /// A drum that falls this far from a peak, in the time of an attack, closes at just that level.
 const USUAL_DECAY_DB: f32 = 6.2;
 /// No partial keeps more than this of its power from one frame to the next.
@@ -53,7 +55,9 @@ pub fn find(model: &mut Debleed, bands: &Bands, residuals: &[Residual]) {
         let faster_db = (decay_db - USUAL_DECAY_DB).max(0.0) / ATTACK_FRAMES as f32;
         let mean = residual.taken.iter().sum::<f32>() / residual.taken.len() as f32;
         let peaks = quantile(&residual.taken, PEAKS_SHARE).min(MOST_CREST * mean);
-        let bleed = (margin * peaks / track.loud).min(MOST_BLEED);
+        let whole = inner(&residual.powers.mean_over_time(), &bands.widths);
+        let heard = mean / (mean + UNHEARD * whole + QUIET);
+        let bleed = (margin * heard * peaks / track.loud).min(MOST_BLEED);
         track.drum = Some(Drum { bleed, sustain: LONGEST_SUSTAIN * 10f32.powf(-faster_db / 10.0) });
         track.noise.iter_mut().for_each(|noise| *noise *= NOISE_SHARE);
     }
