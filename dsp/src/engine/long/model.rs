@@ -144,14 +144,11 @@ impl Model {
             for (place, &mic) in model.microphones.iter().enumerate() {
                 all[mic] =
                     stretch_of(&std::mem::take(&mut bleed[place]), read.start, range.clone());
-                let is_hidden =
-                    model.debleed.has_strangers || model.debleed.tracks[place].drum.is_some();
                 tally.0[mic].hear(
                     &dry[place][skipped..],
                     &all[mic],
                     &own_energies[place][skipped / hop..],
                     hop,
-                    is_hidden,
                 );
                 for stretch in &guarded[place] {
                     let [start, end] = [stretch.start, stretch.end]

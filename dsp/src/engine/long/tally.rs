@@ -8,10 +8,8 @@ use crate::linalg::rows::inner;
 /// An owner rests in a tenth of a second if what stays has less than this share of the bleed's energy.
 const RESTING: f32 = 0.25;
 /// Bleed that stayed must count too. So they also rest if less than this share of the track is surely
-/// theirs, and what stays is under this many times the bleed.
-const UNOWNED: (f32, f32) = (0.05, 2.0);
-/// Much more may stay where some of the bleed is of sources that have no microphone.
-const UNOWNED_IF_HIDDEN: (f32, f32) = (0.08, 1000.0);
+/// theirs.
+const UNOWNED: f32 = 0.1;
 pub const TENTH_HOPS: usize = 5;
 /// Fewer rests than this say nothing.
 const FEWEST_RESTS: usize = 10;
@@ -42,17 +40,8 @@ impl Removal {
         (self.rests >= FEWEST_RESTS).then(|| 10.0 * (dry / left).log10())
     }
 
-    /// `own_energies` are of what is surely its owner's, around the start of each hop. The bleed
-    /// `is_hidden` among strangers and in a kit, whose cymbals seldom have microphones.
-    pub(super) fn hear(
-        &mut self,
-        dry: &[f32],
-        bleed: &[f32],
-        own_energies: &[f32],
-        hop: usize,
-        is_hidden: bool,
-    ) {
-        let (share, times) = if is_hidden { UNOWNED_IF_HIDDEN } else { UNOWNED };
+    /// `own_energies` are of what is surely its owner's, around the start of each hop.
+    pub(super) fn hear(&mut self, dry: &[f32], bleed: &[f32], own_energies: &[f32], hop: usize) {
         let tenths = dry.chunks(TENTH_HOPS * hop).zip(bleed.chunks(TENTH_HOPS * hop));
         for ((dry, bleed), own) in
             tenths.zip(own_energies.windows(TENTH_HOPS + 1).step_by(TENTH_HOPS))
@@ -64,7 +53,7 @@ impl Removal {
                 own.iter().sum::<f32>() - 0.5 * (own[0] + own[TENTH_HOPS]),
             );
             self.is_changed |= bleed > 0.0;
-            if left < RESTING * bleed || own < share * dry && left < times * bleed {
+            if left < RESTING * bleed || own < UNOWNED * dry {
                 self.rests += 1;
                 self.sums.iter_mut().zip(sums).for_each(|(sum, new)| *sum += f64::from(new));
             }

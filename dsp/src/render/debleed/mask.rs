@@ -181,7 +181,9 @@ impl Mask {
             combine(kept, restored, |kept, share| kept.max(ringing * (SPARED[0] * share).min(1.0)));
             restored.iter_mut().for_each(|share| *share = ringing * (SPARED[1] * *share).min(1.0));
         }
-        let owned = own.iter().zip(&*kept).zip(&listener.widths);
+        let owned =
+            own.iter().zip(&*ring).zip(power).map(|((own, ring), power)| own.max(ring.min(*power)));
+        let owned = owned.zip(&*kept).zip(&listener.widths);
         *own_energy = owned.map(|((own, kept), width)| own * kept * kept * width).sum();
         for (((echo, power), kept), expected) in
             echo.iter_mut().zip(power).zip(&*kept).zip(&*expected)
