@@ -148,6 +148,35 @@ fn a_compressor_or_a_turned_knob_is_followed() {
 }
 
 #[test]
+fn sibilants_stay_although_the_other_microphone_hears_them_louder() {
+    let (mut take, length) = (Take::table(2, RATE, 36.0, 5), RATE as usize / 8);
+    let energy = |signal: &[f32]| signal.iter().map(|x| x * x).sum::<f32>();
+    let mut sibilants = Vec::new();
+    // Each reaches the microphones as unlike noises, so that only the mask can take it.
+    for (talker, gains) in [[1.0, 3.0], [0.5, 1.0]].into_iter().enumerate() {
+        let voice = take.tracks[talker].answer.clone();
+        let usual = energy(&voice) / (voice.len() / length) as f32;
+        let starts = (length..voice.len() - length).step_by(5 * length);
+        for start in starts.filter(|&start| energy(&voice[start - length..start]) > 2.0 * usual) {
+            for (mic, track) in take.tracks.iter_mut().enumerate() {
+                let noise = noise(length + 2, (start + mic) as u64);
+                let hiss = Vec::from_iter(noise.array_windows().map(|[a, b, c]| a - 2.0 * b + c));
+                let gain = gains[mic] * (2.0 * usual / energy(&hiss)).sqrt();
+                for (i, hiss) in (start..).zip(hiss) {
+                    track.heard[i] += gain * hiss;
+                    track.answer[i] += gain * hiss * f32::from(mic == talker);
+                }
+            }
+            sibilants.extend((talker == 0).then_some(start..start + length));
+        }
+    }
+    let cleaned = clean(&polyphonic(&take));
+    let [own, after] = [&take.tracks[0].answer, &cleaned.channels[0]]
+        .map(|track| Vec::from_iter(sibilants.iter().flat_map(|at| &track[at.clone()]).copied()));
+    assert!(sibilants.len() > 5 && apart_db(&own, &after) < -14.0, "{} dB", apart_db(&own, &after));
+}
+
+#[test]
 fn a_guest_who_comes_late_through_a_loudspeaker_is_taken_out() {
     let (mut take, late) = (Take::table(2, RATE, 24.0, 8), RATE as usize / 4);
     // A call's track is early by the network's delay, and silent between the words.
