@@ -6,7 +6,8 @@ pub mod wav;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use cargo_metadata::MetadataCommand;
 pub use clack_extensions::render::RenderMode;
 pub use host::Host;
 
@@ -20,11 +21,10 @@ pub fn built(path: &str) -> Result<PathBuf> {
     Ok(path)
 }
 
-/// Cargo's target folder, which holds this program, wherever the user has put it.
+/// Cargo's target folder, wherever the user has put it.
 pub fn target_folder() -> Result<PathBuf> {
-    let program = std::env::current_exe()?;
-    let profile = program.ancestors().skip(1).find(|folder| !folder.ends_with("deps"));
-    Ok(profile.and_then(|folder| folder.parent()).context("not run by cargo")?.to_owned())
+    let workspace = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+    Ok(MetadataCommand::new().current_dir(workspace).no_deps().exec()?.target_directory.into())
 }
 
 /// The threads that the plugin has named, where the system lists them.
