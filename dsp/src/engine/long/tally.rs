@@ -9,7 +9,7 @@ use crate::linalg::rows::inner;
 const RESTING: f32 = 0.25;
 /// Bleed that stayed must count too. So they also rest if less than this share of the track is surely
 /// theirs.
-const UNOWNED: f32 = 0.1;
+const UNOWNED: f32 = 0.07;
 pub const TENTH_HOPS: usize = 5;
 /// Fewer rests than this say nothing.
 const FEWEST_RESTS: usize = 10;
