@@ -177,6 +177,31 @@ fn sibilants_stay_although_the_other_microphone_hears_them_louder() {
 }
 
 #[test]
+fn a_note_stays_although_the_other_player_has_all_its_partials() {
+    let together = 10 * RATE as usize..11 * RATE as usize;
+    let mut parts = [1, 2].map(|seed| instrument(RATE, 24.0, 220.0, seed));
+    for (part, (hz, level)) in parts.iter_mut().zip([(262.0, 0.2), (525.0, 0.06)]) {
+        for i in together.clone() {
+            let phase = std::f32::consts::TAU * hz * (i - together.start) as f32 / RATE as f32;
+            part[i] = (1..5).map(|k| level * (k as f32 * phase).sin() / k as f32).sum();
+        }
+    }
+    let scene =
+        Scene::room(&parts, 2, RATE, 1, |n, mic| if n == mic { (1.0, 0.7) } else { (0.1, 3.0) });
+    // Gains that waver leave the mask something to take.
+    let wavering = |i: usize| 1.0 + 0.2 * (i as f32 / 200.0).sin();
+    let track = |n: usize| {
+        let bleed = scene.images[1 - n][n].iter().enumerate().map(|(i, x)| x * wavering(i));
+        Vec::from_iter(bleed.zip(&scene.images[n][n]).map(|(bleed, own)| bleed + own))
+    };
+    let heard = [0, 1].map(track);
+    let after = &clean(&[audio(&heard.to_vec())]).channels[1];
+    let [before, after] = [&heard[1], after]
+        .map(|x| apart_db(&scene.images[1][1][together.clone()], &x[together.clone()]));
+    assert!(after < before - 6.0, "{before} dB became {after}");
+}
+
+#[test]
 fn a_guest_who_comes_late_through_a_loudspeaker_is_taken_out() {
     let (mut take, late) = (Take::table(2, RATE, 24.0, 8), RATE as usize / 4);
     // A call's track is early by the network's delay, and silent between the words.

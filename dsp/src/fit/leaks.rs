@@ -52,12 +52,18 @@ pub struct Residual<'a> {
 
 pub fn fit(model: &mut Debleed, bands: &Bands, residuals: &[Residual]) {
     let noises = in_parallel(residuals, noise);
+    let energy =
+        |residual: &Residual| residual.powers.rows().map(|row| inner(row, &bands.widths)).sum();
+    let energies: Vec<f32> = residuals.iter().map(energy).collect();
     for ((track, residual), noise) in model.tracks.iter_mut().zip(residuals).zip(noises) {
         track.evenness = smoothed(&residual.powers.mean_over_time(), 7);
         combine(&mut track.evenness, &bands.widths, |mean, width| {
             width / (mean + QUIET).powf(EVENING)
         });
         track.noise = noise;
+        let energy = |path: &Path| path.balance * energies[path.from];
+        let others: f32 = track.paths.iter().map(energy).sum();
+        track.spill = residual.taken.iter().sum::<f32>() / (others + QUIET);
     }
     find_leads(model, bands, residuals);
     find_shares(model, bands, residuals);

@@ -74,6 +74,8 @@ pub struct Cleaning {
     pub noise: Vec<f32>,
     /// Weights under which a sum over the bands is not ruled by the bass.
     pub evenness: Vec<f32>,
+    /// The power of all that the filters take, as a share of the other sources' at their balance.
+    pub spill: f32,
     /// A sound is its owner's if it has this many times the power here that it has in the others.
     pub lead: f32,
     /// The share of its sound that is then its owner's, while they are heard.

@@ -13,7 +13,11 @@ const OVER_LEAK: f32 = 2.0;
 const OVER_NOISE: f32 = 4.0;
 /// Where nobody lacks a microphone, no bleed is this many times its usual leak.
 const WORST_LEAK: f32 = 3000.0;
-/// Otherwise, no stranger is this many times as loud in one microphone as in the others.
+/// Nor is it more than this many times what the filters usually take, and this many what they leave:
+/// a move turns the bleed's phase, but hardly its level. Only a drum's bleed is less steady.
+const OVER_SPILL: f32 = 50.0;
+const OVER_USUAL: f32 = 10.0;
+/// No stranger is this many times as loud in one microphone as in the others.
 const STRANGER_LEAD: f32 = 10.0;
 /// Until the leaks are known, it takes no more than this.
 const FIRST_LEAD: f32 = 20.0;
@@ -126,13 +130,23 @@ impl Listener {
         if count > 0.0 {
             ambient.iter_mut().for_each(|log| *log = log.exp());
         }
-        own.copy_from_slice(ambient);
         let is_unknown = track.paths.iter().any(|path| path.leak.is_empty());
-        let limit = has_strangers.then_some(STRANGER_LEAD).or(is_unknown.then_some(FIRST_LEAD));
-        combine(own, leak, |ambient, leak| {
-            let most = limit.map_or(WORST_LEAK * leak, |lead| lead * ambient);
-            (track.lead * ambient).min(most) + OVER_LEAK * leak
-        });
+        // The most that may be bleed.
+        own.fill(0.0);
+        match has_strangers.then_some(STRANGER_LEAD).or(is_unknown.then_some(FIRST_LEAD)) {
+            Some(lead) => combine(own, ambient, |_, ambient| lead * ambient),
+            None if track.drum.is_some() => combine(own, leak, |_, leak| WORST_LEAK * leak),
+            None => {
+                for path in &track.paths {
+                    let most = OVER_SPILL * track.spill * path.balance;
+                    let cause = &self.heard(path.from, path.lag_frames).cause;
+                    combine(own, cause, |sum, cause| sum + most * cause);
+                }
+                combine(own, leak, |most, leak| (most + OVER_USUAL * leak).min(WORST_LEAK * leak));
+            }
+        }
+        combine(own, ambient, |most, ambient| most.min(track.lead * ambient));
+        combine(own, leak, |most, leak| most + OVER_LEAK * leak);
         combine(own, &track.noise, |others, noise| others + OVER_NOISE * noise);
         combine(own, power, |others, power| power * (power / (power + others)).powi(2));
         (*own_sum, *sum) = (inner(own, &track.evenness), inner(power, &track.evenness));
